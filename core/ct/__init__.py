@@ -1,0 +1,1 @@
+"""CT studies: reading, outlining, measuring and the second read."""
