@@ -1,0 +1,1 @@
+"""Judging survival predictions against what happened to the patients."""

@@ -1,0 +1,154 @@
+"""The networks and the forest at prediction time: from a design matrix to hazards, in NumPy alone.
+
+Each holds several versions of itself. Version 0 gives the estimate; the others were fitted to
+bootstrap resamples, and give its range. Hazards are integrated over the intervals of a time grid.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .metrics import Floats
+
+Singles = NDArray[np.float32]
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class HazardSource(Protocol):
+    """Anything that gives a patient's hazard in each interval, up to a factor for the interval."""
+
+    def hazards(self, x: Floats, version: int = 0) -> NDArray[np.floating]:
+        """Patients x intervals, or patients x 1 where hazards are proportional."""
+
+    def arrays(self) -> Arrays:
+        """What a bundle stores."""
+
+
+def squashed(x: Floats, centre: Floats, scale: Floats) -> Singles:
+    """Network inputs: centred, scaled, and with long tails drawn in."""
+    return np.arcsinh(((x - centre) / scale).astype(np.float32))
+
+
+@dataclass(frozen=True)
+class Network:
+    """Multilayer perceptrons with ReLU. Those with the same `version` are averaged.
+
+    Weights are members x inputs x outputs, and biases members x 1 x outputs.
+    """
+
+    centre: Floats
+    scale: Floats
+    version: NDArray[np.int32]
+    layers: Mapping[str, Singles]
+
+    def arrays(self) -> Arrays:
+        """What a bundle stores. Training rounds weights to half precision, so nothing is lost."""
+        halves = {f"layer.{name}": one.astype(np.float16) for name, one in self.layers.items()}
+        return {"centre": self.centre, "scale": self.scale, "version": self.version, **halves}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        """The network that gave these `arrays`."""
+        layers = {
+            name.removeprefix("layer."): one.astype(np.float32)
+            for name, one in arrays.items()
+            if name.startswith("layer.")
+        }
+        return cls(arrays["centre"], arrays["scale"], arrays["version"], layers)
+
+    def _through(self, values: Singles, member: int, *names: str, linear: bool = False) -> Singles:
+        for name in names:
+            values = values @ self.layers[f"{name}.weight"][member]
+            values += self.layers[f"{name}.bias"][member]
+            if not linear:
+                np.maximum(values, 0, out=values)
+        return values
+
+
+class MtlrNetwork(Network):
+    """Neural multi-task logistic regression (Fotso 2018): an output for each interval."""
+
+    def hazards(self, x: Floats, version: int = 0) -> Floats:
+        """Patients x intervals."""
+        inputs, members = (
+            squashed(x, self.centre, self.scale),
+            np.flatnonzero(self.version == version),
+        )
+        outputs = sum(
+            self._through(
+                self._through(inputs, one, "first", "second", "third"), one, "out", linear=True
+            )
+            for one in members
+        )
+        # The chance of the event in an interval, or (the last column) after the grid's end.
+        logits = np.zeros((len(x), np.shape(outputs)[1] + 1))
+        logits[:, :-1] = np.cumsum(np.asarray(outputs)[:, ::-1], axis=1)[:, ::-1] / len(members)
+        chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))
+        later = np.cumsum(chances[:, :0:-1], axis=1)[:, ::-1]
+        return np.log1p(chances[:, :-1] / later)
+
+
+class TwoHeadNetwork(Network):
+    """Matsuo et al.'s network: a shared trunk, a head for the hazard and a head for the time."""
+
+    def hazards(self, x: Floats, version: int = 0) -> Floats:
+        """Patients x 1: the relative hazard."""
+        return np.exp(self._head(x, "risk", version).astype(float))
+
+    def time_share(self, x: Floats) -> Floats:
+        """The predicted time to the event, as a share of the grid's length (1: that or later)."""
+        return np.clip(self._head(x, "time", 0)[:, 0].astype(float), 0, 1)
+
+    def _head(self, x: Floats, head: str, version: int) -> Singles:
+        inputs = squashed(x, self.centre, self.scale)
+        outputs = [
+            self._through(
+                self._through(inputs, one, "first", "second", head), one, f"{head}_out", linear=True
+            )
+            + self._through(inputs, one, f"{head}_direct", linear=True)
+            for one in np.flatnonzero(self.version == version)
+        ]
+        return np.mean(outputs, axis=0)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Survival trees in one table of nodes. A leaf's `children` are itself.
+
+    `leaf` gives each leaf's row in `leaf_hazards`, the Nelson-Aalen hazards of its patients.
+    """
+
+    roots: NDArray[np.int32]
+    version: NDArray[np.int32]
+    column: NDArray[np.int32]
+    threshold: Floats
+    children: NDArray[np.int32]
+    leaf: NDArray[np.int32]
+    leaf_hazards: Singles
+
+    def hazards(self, x: Floats, version: int = 0) -> Singles:
+        """Patients x intervals: the mean over trees."""
+        inputs, roots = x.astype(np.float32), self.roots[self.version == version]
+        nodes = np.repeat(roots[:, None], len(x), axis=1)
+        # No path is longer than the table, even in a damaged one.
+        for _ in range(len(self.column)):
+            right = inputs[np.arange(len(x)), self.column[nodes]] > self.threshold[nodes]
+            nodes, parents = self.children[nodes, right.astype(np.int8)], nodes
+            if (nodes == parents).all():
+                break
+        total = np.zeros((len(x), self.leaf_hazards.shape[1]), dtype=np.float32)
+        for leaves in self.leaf[nodes]:
+            total += self.leaf_hazards[leaves]
+        return total / len(roots)
+
+    def arrays(self) -> Arrays:
+        """What a bundle stores."""
+        return dict(vars(self))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        """The forest that gave these `arrays`."""
+        return cls(**{name: arrays[name] for name in cls.__dataclass_fields__})

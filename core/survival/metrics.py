@@ -1,0 +1,175 @@
+"""Kaplan-Meier and Harrell's C, in NumPy alone. Throughout, a higher risk means an earlier event."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import InputError
+
+Z_95 = 1.959963984540054
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def text(self, pattern: str = ".3f") -> str:
+        """For example `0.712 (0.660 to 0.764)`; a dash where the data give no estimate."""
+        if not np.isfinite(self.value):
+            return "–"
+        if not np.isfinite(self.low + self.high):
+            return f"{self.value:{pattern}}"
+        return f"{self.value:{pattern}} ({self.low:{pattern}} to {self.high:{pattern}})"
+
+
+@dataclass(frozen=True)
+class KaplanMeier:
+    """The product-limit curve at each distinct time, with Greenwood's log-log 95% interval."""
+
+    times: Floats
+    survival: Floats
+    low: Floats
+    high: Floats
+    at_risk: Integers
+
+    def survival_at(self, times: ArrayLike) -> Floats:
+        """Survival at `times`; NaN past the last follow-up, unless nobody was left event-free."""
+        return self._lookup(self.survival, times)
+
+    def interval_at(self, time: float) -> Interval:
+        """Survival at one time with its interval."""
+        curves = (self.survival, self.low, self.high)
+        return Interval(*(float(self._lookup(curve, time)) for curve in curves))
+
+    def risk_at(self, time: float) -> Interval:
+        """One minus survival at one time, with its interval."""
+        survival = self.interval_at(time)
+        return Interval(1 - survival.value, 1 - survival.high, 1 - survival.low)
+
+    def at_risk_at(self, times: ArrayLike) -> Integers:
+        """How many patients were still followed, event-free, on reaching each of `times`."""
+        return np.append(self.at_risk, 0)[np.searchsorted(self.times, np.asarray(times))]
+
+    def _lookup(self, curve: Floats, times: ArrayLike) -> Floats:
+        wanted = np.asarray(times, dtype=float)
+        values = np.append(1.0, curve)[np.searchsorted(self.times, wanted, side="right")]
+        return np.where((wanted > self.times[-1]) & (self.survival[-1] > 0), np.nan, values)
+
+
+def kaplan_meier(time: ArrayLike, event: ArrayLike) -> KaplanMeier:
+    """Kaplan-Meier estimate; equals R's `survfit(conf.type = "log-log")`."""
+    times, position, leaving = np.unique(
+        np.asarray(time, dtype=float), return_inverse=True, return_counts=True
+    )
+    events = np.bincount(position, weights=np.asarray(event, dtype=float))
+    at_risk = np.cumsum(leaving[::-1])[::-1]
+    survival = np.cumprod(1 - events / at_risk)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        greenwood = np.cumsum(events / at_risk / (at_risk - events))
+        spread = np.exp(Z_95 * np.sqrt(greenwood) / -np.log(survival))
+        return KaplanMeier(times, survival, survival**spread, survival ** (1 / spread), at_risk)
+
+
+def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> Interval:
+    """Harrell's C with the infinitesimal-jackknife interval, as R's `survival::concordance`."""
+    pairs = ComparablePairs(time, event)
+    agreeing, comparable = pairs.per_patient(risk)
+    if not comparable.any():
+        raise InputError(
+            "The C-index needs at least one event that comes before another patient's last "
+            "follow-up. Check the time and event columns."
+        )
+    value = float(agreeing.sum() / comparable.sum())
+    influence = (agreeing - value * comparable) / (comparable.sum() / 2)
+    margin = Z_95 * float(np.linalg.norm(influence))
+    return Interval(value, max(value - margin, 0.0), min(value + margin, 1.0))
+
+
+class ComparablePairs:
+    """The pairs in which one patient is known to have had her event first.
+
+    With `strata`, only patients of one stratum (a cross-validation fold, say) are compared.
+    """
+
+    def __init__(self, time: ArrayLike, event: ArrayLike, strata: ArrayLike | None = None) -> None:
+        had_event = np.asarray(event, dtype=bool)
+        stratum = _dense_ranks(np.zeros(len(had_event)) if strata is None else strata)
+        # An event sorts before a censoring at the same time, so those two are comparable.
+        key = (stratum * len(had_event) + _dense_ranks(time)) * 2 + ~had_event
+        self._order = np.argsort(key, kind="stable")
+        key, stratum = key[self._order], stratum[self._order]
+        self._event = had_event[self._order]
+        self._earlier = np.searchsorted(stratum, stratum), np.searchsorted(key, key)
+        self._later = (
+            np.searchsorted(key, key[self._event], side="right"),
+            np.searchsorted(stratum, stratum[self._event], side="right"),
+        )
+
+    def weighted_concordance(self, risk: ArrayLike, weights: NDArray[np.floating]) -> Floats:
+        """Harrell's C under each column of `weights` (patients x resamples)."""
+        ranks = _dense_ranks(risk)[self._order]
+        weights = weights[self._order]
+        agreeing, comparable = _weight_below(ranks, weights, ranks[self._event], *self._later)
+        own = weights[self._event]
+        with np.errstate(invalid="ignore"):
+            return (own * agreeing).sum(0, dtype=float) / (own * comparable).sum(0, dtype=float)
+
+    def per_patient(self, risk: ArrayLike) -> tuple[Floats, Floats]:
+        """Concordant and comparable pairs that each patient belongs to, in order of time."""
+        ranks = _dense_ranks(risk)[self._order]
+        events = self._event[:, None].astype(float)
+        below, comparable = _weight_below(ranks, events, ranks, *self._earlier)
+        agreeing = comparable - below
+        below, later = _weight_below(ranks, np.ones_like(events), ranks[self._event], *self._later)
+        agreeing[self._event] += below
+        comparable[self._event] += later
+        return agreeing[:, 0], comparable[:, 0]
+
+
+def running_total(values: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Cumulative sums down the rows, starting with a row of zeros."""
+    totals = np.zeros((len(values) + 1, *values.shape[1:]), dtype=values.dtype)
+    np.cumsum(values, axis=0, out=totals[1:])
+    return totals
+
+
+def _dense_ranks(values: ArrayLike) -> Integers:
+    return np.unique(np.asarray(values), return_inverse=True)[1]
+
+
+def _weight_below(
+    ranks: Integers,
+    weights: NDArray[np.floating],
+    limits: Integers,
+    start: Integers,
+    stop: Integers,
+) -> tuple[Floats, Floats]:
+    """For each slice `start:stop`, the weight ranked below its limit (ties count half), and in all.
+
+    A wavelet matrix: rows are partitioned by one bit of their rank at a time, and every slice
+    follows the rows that still share its limit's leading bits. The cost is n log n.
+    """
+    totals = running_total(weights)
+    whole = (totals[stop] - totals[start]).astype(float)
+    below = np.zeros_like(whole)
+    rows = np.arange(len(ranks))
+    for bit in reversed(range(int(ranks.max()).bit_length())):
+        is_zero = (ranks[rows] >> bit) & 1 == 0
+        zeros_before = np.append(0, np.cumsum(is_zero))
+        zero_start, zero_stop = zeros_before[start], zeros_before[stop]
+        above = (limits >> bit) & 1 == 1
+        totals = running_total(weights[rows[is_zero]])
+        below[above] += totals[zero_stop[above]] - totals[zero_start[above]]
+        rows = np.concatenate([rows[is_zero], rows[~is_zero]])
+        start = np.where(above, zeros_before[-1] + start - zero_start, zero_start)
+        stop = np.where(above, zeros_before[-1] + stop - zero_stop, zero_stop)
+    totals = running_total(weights[rows])
+    return below + (totals[stop] - totals[start]) / 2, whole

@@ -1,0 +1,1 @@
+"""Fitting survival models to a cohort, and comparing them."""

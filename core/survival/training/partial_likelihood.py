@@ -1,0 +1,175 @@
+"""Cox's partial likelihood with Efron's ties, and its maximisation.
+
+Stepwise selection inside ten folds takes thousands of fits, so they run here on arrays. The tests
+hold them equal to lifelines and to R.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..metrics import Floats, kaplan_meier
+
+MAX_NEWTON_STEPS = 25
+#: Prior spread of a log hazard ratio that has no finite estimate, across its column's range.
+SEPARATION_PRIOR_SD = 1.5
+
+
+class RiskSets:
+    """Who is at risk at each event. Patients must come in order of time."""
+
+    def __init__(self, time: Floats, event: NDArray[np.bool_]) -> None:
+        self.time, self.event = time, event
+        self.event_times, self._first_tied, self._tie, tied = np.unique(
+            time[event], return_index=True, return_inverse=True, return_counts=True
+        )
+        self._first_at_risk = np.searchsorted(time, self.event_times)
+        self._times_reached = np.searchsorted(self.event_times, time, side="right")
+        self._share_gone = (np.arange(event.sum()) - self._first_tied[self._tie]) / tied[self._tie]
+        self._has_ties = bool(self._share_gone.any())
+
+    def totals(self, values: Floats) -> Floats:
+        """For each event, the sum of `values` (patients x columns) over those then at risk."""
+        between = np.add.reduceat(values, self._first_at_risk)
+        at_risk = np.cumsum(between[::-1], axis=0)[::-1]
+        if not self._has_ties:
+            return at_risk
+        tied = np.add.reduceat(values[self.event], self._first_tied)
+        return at_risk[self._tie] - self._share_gone[:, None] * tied[self._tie]
+
+    def log_likelihood(self, scores: Floats) -> Floats:
+        """The log partial likelihood of each column of log relative hazards."""
+        scores = np.maximum(scores - scores.max(axis=0), -700)
+        return scores[self.event].sum(axis=0) - np.log(self.totals(np.exp(scores))).sum(axis=0)
+
+    def baseline(self, score: Floats) -> Floats:
+        """Cumulative hazard at `event_times` of a patient whose score is zero."""
+        at_risk = self.totals(np.exp(score)[:, None])[:, 0]
+        return np.cumsum(np.add.reduceat(1 / at_risk, self._first_tied))
+
+    def moments(
+        self, x: Floats, score: Floats, event_weights: Floats | float = 1.0
+    ) -> tuple[Floats, Floats]:
+        """Each patient's expected events, and the risk set's mean of `x` at each event."""
+        hazard = np.exp(np.maximum(score - score.max(), -700))[:, None]
+        at_risk = self.totals(hazard)
+        step = event_weights / at_risk[:, 0]
+        exposure = np.append(0, np.cumsum(np.add.reduceat(step, self._first_tied)))
+        exposure = exposure[self._times_reached]
+        exposure[self.event] -= np.add.reduceat(step * self._share_gone, self._first_tied)[
+            self._tie
+        ]
+        return hazard[:, 0] * exposure, self.totals(hazard * x) / at_risk
+
+    def derivatives(
+        self, x: Floats, score: Floats, event_weights: Floats | float = 1.0
+    ) -> tuple[Floats, Floats]:
+        """Gradient and information matrix, with each event's term scaled by `event_weights`."""
+        expected, means = self.moments(x, score, event_weights)
+        gradient = ((x[self.event] - means).T * event_weights).sum(axis=1)
+        return gradient, (x.T * expected) @ x - (means.T * event_weights) @ means
+
+
+@dataclass(frozen=True)
+class CoxFit:
+    """Log hazard ratios for the columns given; an aliased or constant column gets zero."""
+
+    coefficients: Floats
+    covariance: Floats
+    log_likelihood: float
+    estimated: NDArray[np.bool_]
+    separated: NDArray[np.bool_]
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion: lower is better."""
+        return 2 * int(self.estimated.sum()) - 2 * self.log_likelihood
+
+
+def fit_cox(x: Floats, risk_sets: RiskSets, start: Floats | None = None) -> CoxFit:
+    """Maximise the partial likelihood.
+
+    A column whose estimate runs to infinity is marked `separated` and held by a normal prior.
+    """
+    estimated = _independent_columns(x)
+    spread = np.ptp(x[:, estimated], axis=0)
+    scaled = (x[:, estimated] - x[:, estimated].mean(axis=0)) / spread
+    guess = np.zeros(len(spread)) if start is None else start[estimated] * spread
+    precision = np.zeros(len(spread))
+    while True:
+        beta, information, likelihood, drifting = _newton(scaled, risk_sets, guess, precision)
+        if not (drifting & (precision == 0)).any():
+            break
+        precision[drifting] = SEPARATION_PRIOR_SD**-2
+        guess = np.zeros(len(spread))
+    coefficients, covariance = np.zeros(x.shape[1]), np.zeros((x.shape[1], x.shape[1]))
+    separated = np.zeros(x.shape[1], dtype=bool)
+    coefficients[estimated], separated[estimated] = beta / spread, precision > 0
+    covariance[np.ix_(estimated, estimated)] = np.linalg.inv(information) / np.outer(spread, spread)
+    return CoxFit(coefficients, covariance, likelihood, estimated, separated)
+
+
+def proportional_hazards_p(
+    x: Floats, risk_sets: RiskSets, coefficients: Floats, groups: list[NDArray[np.intp]]
+) -> Floats:
+    """Score test that an effect changes with time, for each group of columns and then for all.
+
+    Grambsch and Therneau's test on the Kaplan-Meier time scale, as R's `cox.zph`.
+    """
+    from scipy.special import chdtrc
+
+    score = x @ coefficients
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    curve = kaplan_meier(risk_sets.time, risk_sets.event)
+    before = np.searchsorted(curve.times, risk_sets.time[risk_sets.event])
+    clock = 1 - np.append(1.0, curve.survival)[before]
+    clock -= clock.mean()
+    _, fixed = risk_sets.derivatives(x, score)
+    gradient, cross = risk_sets.derivatives(x, score, clock)
+    _, moving = risk_sets.derivatives(x, score, clock**2)
+    variance = moving - cross @ np.linalg.pinv(fixed) @ cross
+    return np.array([
+        chdtrc(len(group), gradient[group] @ np.linalg.pinv(variance[np.ix_(group, group)]) @ gradient[group])
+        for group in [*groups, np.arange(x.shape[1])]
+    ])  # fmt: skip
+
+
+def _newton(
+    x: Floats, risk_sets: RiskSets, beta: Floats, precision: Floats
+) -> tuple[Floats, Floats, float, NDArray[np.bool_]]:
+    """Newton-Raphson with step halving. Also says which estimates had not come to rest."""
+
+    def objective(candidate: Floats) -> float:
+        likelihood = risk_sets.log_likelihood((x @ candidate)[:, None])[0]
+        return float(likelihood - precision @ candidate**2 / 2)
+
+    best = objective(beta)
+    for _ in range(MAX_NEWTON_STEPS):
+        gradient, information = risk_sets.derivatives(x, x @ beta)
+        gradient -= precision * beta
+        information += np.diag(precision + 1e-10)
+        step = np.linalg.solve(information, gradient)
+        if step @ gradient < 1e-7:
+            beta = beta + step
+            break
+        for length in 0.5 ** np.arange(12):
+            if (value := objective(beta + length * step)) >= best:
+                beta, best = beta + length * step, value
+                break
+    # On a likelihood that rises for ever, the gain vanishes while the steps stay long.
+    drifting = (np.abs(step) > 0.05) | (np.diag(information) < 1e-8)
+    return beta, information, best, drifting
+
+
+def _independent_columns(x: Floats) -> NDArray[np.bool_]:
+    """Columns that vary, and are no linear combination of those to their left."""
+    centred = x - x.mean(axis=0)
+    residual = centred.T @ centred
+    variance = np.diag(residual).copy()
+    keep = np.ptp(x, axis=0) > 0
+    for column in np.flatnonzero(keep):
+        keep[column] = residual[column, column] > 1e-9 * variance[column]
+        if keep[column]:
+            residual -= np.outer(residual[column], residual[column]) / residual[column, column]
+    return keep

@@ -1,0 +1,100 @@
+"""CoxLasso and CoxBoost: a path of ever larger models, and the step that cross-validates best."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..metrics import Floats
+from .sample import Sample
+
+LASSO_STEPS = 40
+SMALLEST_PENALTY_SHARE = 0.01
+BOOSTING_STEPS = 200
+#: Each boosting step goes about this share of the way to its predictor's best value.
+BOOSTING_RATE = 0.1
+
+#: Coefficients (columns x steps) for a sample, up to a number of steps.
+Tracer = Callable[[Sample, int], Floats]
+
+
+@dataclass(frozen=True)
+class Path:
+    """Log hazard ratios at each step (columns x steps), and each step's cross-validated deviance."""
+
+    positions: Floats
+    coefficients: Floats
+    deviance: Floats
+    trace: Tracer
+
+    @property
+    def best(self) -> int:
+        """The step with the lowest deviance."""
+        return int(self.deviance.argmin())
+
+    @property
+    def chosen(self) -> Floats:
+        """The coefficients at the best step."""
+        return self.coefficients[:, self.best]
+
+    def refit(self, sample: Sample) -> Floats:
+        """The coefficients that another sample gives at the same step."""
+        return self.trace(sample.fitted_on, self.best + 1)[:, -1]
+
+
+def lasso_path(sample: Sample) -> Path:
+    """The lasso from the penalty that admits nothing down to a hundredth of it."""
+    fitted = sample.fitted_on
+    gradient, _ = fitted.risk_sets.derivatives(_standardised(fitted.x)[0], np.zeros(len(fitted)))
+    largest = max(np.abs(gradient).max() / len(fitted), 1e-9)
+    penalties = largest * np.geomspace(1.05, SMALLEST_PENALTY_SHARE, LASSO_STEPS)
+    return _tuned(sample, penalties, lambda part, steps: lasso(part, penalties[:steps]))
+
+
+def boosting_path(sample: Sample) -> Path:
+    """Componentwise likelihood-based boosting (Binder and Schumacher 2008)."""
+    return _tuned(sample, np.arange(BOOSTING_STEPS + 1.0), _boost)
+
+
+def lasso(sample: Sample, penalties: Floats) -> Floats:
+    """Coefficients (columns x penalties), on glmnet's scale of penalties."""
+    from sksurv.linear_model import CoxnetSurvivalAnalysis
+    from sksurv.util import Surv
+
+    x, spread = _standardised(sample.x)
+    outcome = Surv.from_arrays(sample.event, sample.time)
+    path = CoxnetSurvivalAnalysis(alphas=penalties, l1_ratio=1.0, tol=1e-8).fit(x, outcome).coef_
+    # The solver stops early once the fit no longer improves.
+    path = np.pad(path, ((0, 0), (0, len(penalties) - path.shape[1])), mode="edge")
+    return np.asarray(path / spread[:, None])
+
+
+def _boost(sample: Sample, steps: int) -> Floats:
+    x, spread = _standardised(sample.x)
+    squares, observed = x**2, x[sample.event].sum(axis=0)
+    penalty = sample.event.sum() * (1 / BOOSTING_RATE - 1)
+    path, score = np.zeros((x.shape[1], steps)), np.zeros(len(x))
+    for step in range(1, steps):
+        expected, means = sample.risk_sets.moments(x, score)
+        gradient = observed - expected @ x
+        information = expected @ squares - np.einsum("ij,ij->j", means, means) + penalty
+        column = int(np.argmax(gradient**2 / information))
+        path[column, step] = gradient[column] / information[column]
+        score += path[column, step] * x[:, column]
+    return np.cumsum(path, axis=1) / spread[:, None]
+
+
+def _tuned(sample: Sample, positions: Floats, trace: Tracer) -> Path:
+    """Verweij and van Houwelingen's cross-validated partial likelihood, on real patients only."""
+    deviance = np.zeros(len(positions))
+    for part in sample.tuning_splits():
+        path = trace(part.fitted_on, len(positions))
+        for steps in np.array_split(np.arange(len(positions)), 4):
+            deviance[steps] -= 2 * sample.risk_sets.log_likelihood(sample.x @ path[:, steps])
+            deviance[steps] += 2 * part.risk_sets.log_likelihood(part.x @ path[:, steps])
+    return Path(positions, trace(sample.fitted_on, len(positions)), deviance, trace)
+
+
+def _standardised(x: Floats) -> tuple[Floats, Floats]:
+    spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    return (x - x.mean(axis=0)) / spread, spread
