@@ -1,0 +1,218 @@
+// One of the three views. It draws with a plain 2D canvas, which needs no graphics card.
+// A point in a pane is [across, down] in voxel indices; whole numbers are voxel centres.
+
+const PLANES = [
+  { name: "Axial", across: 2, down: 1, flip: 1, marks: { west: "R", east: "L", north: "A", south: "P" } },
+  { name: "Coronal", across: 2, down: 0, flip: -1, marks: { west: "R", east: "L", north: "H", south: "F" } },
+  { name: "Sagittal", across: 1, down: 0, flip: -1, marks: { west: "A", east: "P", north: "H", south: "F" } },
+];
+const RULER_COLOUR = "#f0e442";
+
+class Pane {
+  constructor(element, axis, viewer) {
+    Object.assign(this, PLANES[axis], { element, axis, viewer });
+    this.canvas = element.querySelector("canvas");
+    this.context = this.canvas.getContext("2d", { alpha: false });
+    this.slider = element.querySelector("input");
+    this.plane = document.createElement("canvas");
+    this.heat = document.createElement("canvas");
+    this.pointer = null;
+    element.dataset.plane = this.name.toLowerCase();
+    this.canvas.ariaLabel = `${this.name} CT image. Arrow keys change the slice; plus and minus zoom.`;
+    this.slider.ariaLabel = `${this.name} slice`;
+    element.querySelector(".enlarge").ariaLabel = `Enlarge the ${this.name.toLowerCase()} view`;
+    for (const [edge, letter] of Object.entries(this.marks)) this.setLabel(edge, letter);
+  }
+
+  get study() { return this.viewer.study; }
+  get index() { return this.study.position[this.axis]; }
+  get camera() { return this.study.cameras[this.axis]; }
+
+  resize() {
+    this.width = this.canvas.clientWidth;
+    this.height = this.canvas.clientHeight;
+    this.canvas.width = Math.round(this.width * devicePixelRatio);
+    this.canvas.height = Math.round(this.height * devicePixelRatio);
+  }
+
+  // From points to CSS pixels in the canvas.
+  get matrix() {
+    const { shape, spacingMm } = this.study;
+    const [columns, rows] = [shape[this.across], shape[this.down]];
+    const [columnMm, rowMm] = [spacingMm[this.across], spacingMm[this.down]];
+    const scale = this.camera.zoom * Math.min(this.width / (columns * columnMm), this.height / (rows * rowMm));
+    return new DOMMatrix()
+      .translate(this.width / 2 + this.camera.x, this.height / 2 + this.camera.y)
+      .scale(scale * columnMm, scale * rowMm * this.flip)
+      .translate(-(columns - 1) / 2, -(rows - 1) / 2);
+  }
+
+  pointAt(x, y) {
+    const point = this.matrix.inverse().transformPoint({ x, y });
+    return [point.x, point.y];
+  }
+
+  voxelAt([across, down]) {
+    const voxel = [...this.study.position];
+    voxel[this.across] = Math.round(across);
+    voxel[this.down] = Math.round(down);
+    return voxel;
+  }
+
+  // Zoom about a place in the canvas: by default, where the other two views cut this one.
+  zoomBy(factor, about) {
+    const { camera, study } = this;
+    about ??= this.matrix.transformPoint({ x: study.position[this.across], y: study.position[this.down] });
+    const zoom = Math.min(Math.max(camera.zoom * factor, 1), 20);
+    const [x, y] = [about.x - this.width / 2, about.y - this.height / 2];
+    camera.x = zoom === 1 ? 0 : x + ((camera.x - x) * zoom) / camera.zoom;
+    camera.y = zoom === 1 ? 0 : y + ((camera.y - y) * zoom) / camera.zoom;
+    camera.zoom = zoom;
+  }
+
+  draw() {
+    if (!this.width || !this.height) return;
+    const { context, viewer } = this;
+    const toCanvas = new DOMMatrix().scale(devicePixelRatio);
+    context.setTransform(toCanvas);
+    context.fillStyle = "#000";
+    context.fillRect(0, 0, this.width, this.height);
+    context.setTransform(toCanvas.multiply(this.matrix));
+    context.drawImage(this.greyPlane(), -0.5, -0.5);
+    if (viewer.show.heat && this.axis === 0) viewer.heatMaps.forEach((map) => this.drawHeat(map));
+    context.setTransform(toCanvas);
+    this.drawCrosshair();
+    if (viewer.show.outlines) {
+      for (const outline of viewer.outlines) {
+        const estimated = this.axis === 0 && outline.drawn && !outline.drawn.includes(this.index);
+        this.stroke(this.edgesOf(outline), outline.colour, estimated ? 1 : this.axis ? 1.3 : 2);
+      }
+    }
+    const rulers = [...(viewer.show.outlines ? viewer.diameters : []), ...this.study.rulers];
+    rulers.filter((ruler) => ruler.axis === this.axis && ruler.index === this.index).forEach((ruler) => this.drawRuler(ruler));
+    if (this.axis === 0) this.drawLoops();
+    this.writeLabels();
+  }
+
+  // The windowed slice, redrawn only when the slice, the window or the voxels have changed.
+  greyPlane() {
+    const { hu, greys, shape, strides, token, missing, window } = this.study;
+    const state = [token, this.index, window.level, window.width, missing.size].join();
+    if (state === this.planeState) return this.plane;
+    this.planeState = state;
+    const [columns, rows, step] = [shape[this.across], shape[this.down], strides[this.across]];
+    if (this.image?.width !== columns || this.image.height !== rows) {
+      this.image = new ImageData(columns, rows);
+      Object.assign(this.plane, { width: columns, height: rows });
+    }
+    const pixels = new Uint32Array(this.image.data.buffer);
+    for (let row = 0, pixel = 0; row < rows; row++) {
+      let voxel = this.index * strides[this.axis] + row * strides[this.down];
+      for (let column = 0; column < columns; column++, voxel += step) pixels[pixel++] = greys[hu[voxel] & 0xffff];
+    }
+    this.plane.getContext("2d").putImageData(this.image, 0, 0);
+    return this.plane;
+  }
+
+  // Marching squares: the line between the voxels inside an outline and those outside.
+  edgesOf({ corner, shape, strides, voxels }) {
+    const path = new Path2D();
+    const depth = this.index - corner[this.axis];
+    if (depth < 0 || depth >= shape[this.axis]) return path;
+    const [columns, rows] = [shape[this.across], shape[this.down]];
+    const [base, columnStep, rowStep] = [depth * strides[this.axis], strides[this.across], strides[this.down]];
+    const at = (x, y) => (x < 0 || y < 0 || x >= columns || y >= rows ? 0 : voxels[base + x * columnStep + y * rowStep]);
+    for (let y = -1; y < rows; y++) {
+      for (let x = -1; x < columns; x++) {
+        const a = at(x, y), b = at(x + 1, y), c = at(x + 1, y + 1), d = at(x, y + 1);
+        if (a === b && b === c && c === d) continue;
+        [a !== b && [0.5, 0], b !== c && [1, 0.5], c !== d && [0.5, 1], d !== a && [0, 0.5]]
+          .filter(Boolean)
+          .forEach(([dx, dy], end) => {
+            path[end % 2 ? "lineTo" : "moveTo"](corner[this.across] + x + dx, corner[this.down] + y + dy);
+          });
+      }
+    }
+    return path;
+  }
+
+  drawHeat({ corner, shape, cells: [rows, columns], values }) {
+    const depth = this.index - corner[0];
+    if (depth < 0 || depth >= shape[0]) return;
+    const image = new ImageData(columns, rows);
+    values.subarray(depth * rows * columns, (depth + 1) * rows * columns).forEach((value, cell) => {
+      image.data.set([255, 40 + 0.7 * value, 20, 0.6 * value], 4 * cell);
+    });
+    Object.assign(this.heat, { width: columns, height: rows }).getContext("2d").putImageData(image, 0, 0);
+    this.context.drawImage(this.heat, corner[2] - 0.5, corner[1] - 0.5, shape[2], shape[1]);
+  }
+
+  // Ticks at the edges show where the other two views cut this one, and leave the image clear.
+  drawCrosshair() {
+    const { position } = this.study;
+    const { x, y } = this.matrix.transformPoint({ x: position[this.across], y: position[this.down] });
+    const { context, width, height } = this;
+    const reach = this.axis === this.study.largeAxis ? 0.08 : 0.16;
+    context.fillStyle = "rgb(170 225 200 / 70%)";
+    for (const start of [0, 1 - reach]) {
+      context.fillRect(start * width, Math.round(y), reach * width, 1);
+      context.fillRect(Math.round(x), start * height, 1, reach * height);
+    }
+  }
+
+  drawRuler({ from, to, colour = RULER_COLOUR }) {
+    const { context, study: { spacingMm } } = this;
+    const lengthMm = Math.hypot((to[0] - from[0]) * spacingMm[this.across], (to[1] - from[1]) * spacingMm[this.down]);
+    this.stroke(polyline([from, to]), colour, 1.5);
+    const ends = [from, to].map(([x, y]) => this.matrix.transformPoint({ x, y }));
+    context.fillStyle = colour;
+    ends.forEach(({ x, y }) => context.fillRect(x - 2, y - 2, 4, 4));
+    Object.assign(context, { font: "600 13px sans-serif", strokeStyle: "#000", lineWidth: 3, lineJoin: "round" });
+    const label = [`${lengthMm.toFixed(1)} mm`, ends[1].x + 7, ends[1].y + (ends[1].y > ends[0].y ? 15 : -7)];
+    context.strokeText(...label);
+    context.fillText(...label);
+  }
+
+  // The loop under the pen, and loops that the server has not yet answered.
+  drawLoops() {
+    const { loop } = this.viewer;
+    for (const edit of [...this.study.unsavedEdits, loop]) {
+      if (!edit?.points || edit.slice !== this.index) continue;
+      const points = edit.points.map(([row, column]) => [column, row]);
+      points.push(edit === loop ? (this.pointer ?? points.at(-1)) : points[0]);
+      this.stroke(polyline(points), "#fff", 1.5);
+    }
+  }
+
+  stroke(path, colour, width) {
+    const onScreen = new Path2D();
+    onScreen.addPath(path, this.matrix);
+    Object.assign(this.context, { strokeStyle: colour, lineWidth: width });
+    this.context.stroke(onScreen);
+  }
+
+  writeLabels() {
+    const { shape, window } = this.study;
+    const hu = this.pointer ? this.study.huAt(this.voxelAt(this.pointer)) : undefined;
+    this.setLabel("title", `${this.name} ${this.index + 1}/${shape[this.axis]}`);
+    this.setLabel("levels", `L ${window.level}  W ${window.width}`);
+    this.setLabel("probe", hu === undefined ? "" : `${hu} HU`);
+    this.slider.max = shape[this.axis] - 1;
+    this.slider.value = this.index;
+    this.slider.ariaValueText = `${this.index + 1} of ${shape[this.axis]}`;
+  }
+
+  setLabel(name, text) {
+    setText(this.element.querySelector(`.${name}`), text);
+  }
+}
+
+function polyline(points) {
+  const path = new Path2D();
+  points.forEach((point) => path.lineTo(...point));
+  return path;
+}
+
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}

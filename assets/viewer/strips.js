@@ -1,0 +1,26 @@
+// Rows of bars, a bar a slice, that jump the axial view to the slice that is clicked.
+
+function buildStrip({ label, colour, slices, scores }, viewer) {
+  const strip = Object.assign(document.createElement("div"), { className: "strip" });
+  const bars = Object.assign(document.createElement("div"), { className: "bars", role: "group", ariaLabel: label });
+  bars.style.setProperty("--colour", colour);
+  slices.forEach((slice, order) => {
+    const text = `Slice ${slice + 1}: ${scores[order].toFixed(2)}`;
+    const bar = Object.assign(document.createElement("button"), { title: text, ariaLabel: text, tabIndex: order ? -1 : 0 });
+    bar.dataset.slice = slice;
+    bar.style.setProperty("--height", `${Math.max(100 * scores[order], 3)}%`);
+    bar.onfocus = bar.onclick = () => {
+      viewer.study.moveTo(0, slice);
+      viewer.redraw();
+    };
+    bar.onkeydown = ({ key }) => ({ ArrowLeft: bar.previousSibling, ArrowRight: bar.nextSibling })[key]?.focus();
+    bars.append(bar);
+  });
+  strip.append(Object.assign(document.createElement("span"), { textContent: label }), bars);
+  return strip;
+}
+
+function markCurrentBars(strips, slice) {
+  strips.querySelectorAll("[aria-current]").forEach((bar) => bar.removeAttribute("aria-current"));
+  strips.querySelectorAll(`[data-slice="${slice}"]`).forEach((bar) => bar.setAttribute("aria-current", "true"));
+}
