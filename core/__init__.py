@@ -1,0 +1,1 @@
+"""Every computation and figure; never imports Streamlit."""

@@ -1,0 +1,1 @@
+"""The gynrisk command."""

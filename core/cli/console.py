@@ -1,0 +1,61 @@
+"""What commands share: results on standard output, progress on standard error, common options."""
+
+import argparse
+import json
+import sys
+import time
+from typing import Any
+
+from ..jobs import Progress
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def emit(content: bytes) -> None:
+    """Write a result as it is, whatever the terminal's encoding."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(content)
+    sys.stdout.buffer.flush()
+
+
+def emit_json(result: Any) -> None:
+    """NumPy values become plain ones, and NaN becomes null."""
+    text = json.dumps(result, default=lambda value: value.tolist())
+    emit(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2).encode() + b"\n")
+
+
+def progress_lines() -> Progress:
+    """Progress as a line a second at most."""
+    last = 0.0
+
+    def report(fraction: float, message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= 1:
+            last = time.monotonic()
+            say(f"{fraction:4.0%} {message}")
+
+    return report
+
+
+def add_mapping_options(parser: argparse.ArgumentParser) -> None:
+    """Adds --map and --unit; pass `dict(args.map)` and `dict(args.unit)` to `choose_mapping`."""
+    for flag, form, summary in (
+        ("--map", "INPUT=COLUMN", "read an input from this column (none, if left empty)"),
+        ("--unit", "INPUT=UNIT", "the unit of an input's column, as in albumin=g/L"),
+    ):
+        parser.add_argument(
+            flag, action="append", default=[], type=_pair, metavar=form, help=summary
+        )
+
+
+def add_teaching_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--teaching", action="store_true", help="allow a teaching model")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} needs the form NAME=VALUE")
+    return name.strip(), value.strip()

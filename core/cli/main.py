@@ -1,0 +1,62 @@
+"""Dispatch of the gynrisk command. Only the command asked for is imported."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from ..errors import InputError, describe_fault
+
+# Each is a module here with configure(parser) and run(args), which returns the exit status.
+COMMANDS = {
+    "serve": "start the app (the default)",
+    "models": "list, activate, import, export or delete models",
+    "predict": "score a table of patients",
+    "template": "write a blank table for a model",
+    "validate": "test a model on your cohort",
+    "recalibrate": "fit a model's baseline risk to your cohort",
+    "train": "train and compare survival models",
+    "simulate": "write a simulated cohort",
+    "ehr": "early warning from health records",
+    "ct": "measure, train on and read CT studies",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "serve")
+    parser = _Parser(prog="gynrisk", description="Risk tools for gynaecologic oncology.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary.capitalize())
+        if name == words[0]:
+            command = import_module(f".{name}", __package__)
+            command.configure(subparser)
+    args = parser.parse_args(words)
+    try:
+        return command.run(args)
+    except InputError as error:
+        message = str(error)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        message = f"{error.filename or 'A file'}: {error.strerror or error}."
+    except MemoryError:
+        message = "There is not enough memory for this input."
+    except Exception as error:
+        if os.environ.get("GYNRISK_DEBUG"):
+            raise
+        message = f"A fault in GynRisk ({describe_fault(error)}). Please report it."
+    print(f"gynrisk: {message}", file=sys.stderr)
+    return 1

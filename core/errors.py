@@ -1,0 +1,32 @@
+"""The one error that is shown to users."""
+
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """Input that cannot give a trustworthy result.
+
+    The message is plain text: what is wrong, where, and what to do. It may quote a cell, so it is
+    shown to the person who gave the input and never logged.
+    """
+
+
+def quote(text: object, limit: int = 60) -> str:
+    """A user's text for use in a message: quoted, on one line, printable and short."""
+    shown = " ".join("".join(c if c.isprintable() else " " for c in str(text)[: limit * 4]).split())
+    return f'"{shown[:limit]}…"' if len(shown) > limit else f'"{shown}"'
+
+
+def listed(words: Iterable[str], last: str = "and") -> str:
+    """Words joined as prose: "a, b and c"."""
+    *others, final = [*words] or [""]
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def describe_fault(error: BaseException) -> str:
+    """Where an unexpected error arose, without its message, which could quote patient data."""
+    frames = traceback.extract_tb(error.__traceback__)[-8:]
+    places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]
+    return f"{type(error).__name__} at {' > '.join(places)}"

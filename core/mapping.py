@@ -1,0 +1,123 @@
+"""Which column of a table holds which field, and in which unit."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from .cells import is_missing, key
+from .errors import InputError, listed, quote
+from .fields import Choice, Field, Number
+from .tables import Table
+
+ID = "id"
+_ID_COLUMNS = (ID, "patient_id", "bcr_patient_barcode", "subject_id", "study_id", "case_id")
+_OTHER_ID_COLUMNS = ("record_id", "patient", "mrn", "patient_number", "hospital_number")
+_BRACKETED = re.compile(r"(?P<name>.+?) ?[(\[](?P<detail>[^()\[\]]+)[)\]]")
+
+
+@dataclass(frozen=True)
+class ColumnMapping:
+    """Field name (or "id") to column, and field name to the unit that its column is in."""
+
+    columns: dict[str, str]
+    units: dict[str, str] = field(default_factory=dict)
+    ambiguous: dict[str, list[str]] = field(default_factory=dict)  # field: candidate columns
+
+    def unused(self, table: Table) -> list[str]:
+        return [column for column in table.columns if column not in self.columns.values()]
+
+
+def with_helpers(fields: Iterable[Field]) -> list[Field]:
+    """The fields, each followed by the field that it may defer to."""
+    return [
+        each for f in fields for each in (f, f.instead if isinstance(f, Choice) else None) if each
+    ]
+
+
+def suggest_mapping(table: Table, fields: Sequence[Field]) -> ColumnMapping:
+    """Match columns by name alone. A field that several filled columns match is left open."""
+    columns: dict[str, str] = {}
+    units: dict[str, str] = {}
+    ambiguous: dict[str, list[str]] = {}
+    by_key = {key(column): column for column in reversed(table.columns)}
+    for name in map(key, _ID_COLUMNS + _OTHER_ID_COLUMNS):
+        if name in by_key:
+            columns[ID] = by_key[name]
+            break
+    spellings = {column: _spellings(column) for column in table.columns}
+    for declared in with_helpers(fields):
+        matches = _matches(declared, (declared.name,), spellings)
+        if not any(_is_filled(table, column) for column in matches):
+            matches |= _matches(declared, (declared.label, *declared.aliases), spellings)
+        candidates = [column for column in matches if _is_filled(table, column)] or [*matches][:1]
+        if len(candidates) > 1:
+            ambiguous[declared.name] = candidates
+        elif candidates:
+            columns[declared.name] = candidates[0]
+            if unit := matches[candidates[0]]:
+                units[declared.name] = unit
+    return ColumnMapping(columns, units, ambiguous)
+
+
+def choose_mapping(
+    table: Table,
+    fields: Sequence[Field],
+    columns: dict[str, str] | None = None,
+    units: dict[str, str] | None = None,
+) -> ColumnMapping:
+    """The suggested mapping with a user's choices over it. An empty column name unmaps a field."""
+    suggested = suggest_mapping(table, fields)
+    declared = {each.name: each for each in with_helpers(fields)}
+    columns, units = columns or {}, units or {}
+    for name in [*columns, *units]:
+        if name not in declared and name != ID:
+            raise InputError(f"The model has no input {quote(name)}. It has {listed(declared)}.")
+    for name, candidates in suggested.ambiguous.items():
+        if name not in columns:
+            raise InputError(
+                f"The columns {listed(map(quote, candidates))} could each be {name}. "
+                f"Choose one with --map {name}=COLUMN."
+            )
+    chosen = suggested.columns | {n: table.column(c) if c else "" for n, c in columns.items()}
+    chosen = {name: column for name, column in chosen.items() if column}
+    stated = {name: header_unit(declared[name], c) for name, c in chosen.items() if name != ID}
+    return ColumnMapping(chosen, {name: unit for name, unit in (stated | units).items() if unit})
+
+
+def header_unit(declared: Field, column: str) -> str:
+    """The unit that a column's name states, such as "g/L" in "Albumin (g/L)"; else ""."""
+    if not isinstance(declared, Number) or not declared.units:
+        return ""
+    names = [key(name) for name in (declared.name, declared.label, *declared.aliases)]
+    for unit in declared.units:
+        endings = [key(spelling) for spelling in (unit.name, *unit.spellings)]
+        if key(column) in [*map(key, unit.columns), *(n + end for n in names for end in endings)]:
+            return unit.name
+    bracketed = _BRACKETED.fullmatch(column)
+    return bracketed["detail"] if bracketed else ""
+
+
+def _spellings(column: str) -> tuple[str, set[str]]:
+    """A column's name, and its keys with and without a repeat number or a bracketed ending."""
+    name = re.sub(r" #\d+$", "", column)
+    bracketed = _BRACKETED.fullmatch(name)
+    return name, {key(name), key(bracketed["name"] if bracketed else name)}
+
+
+def _matches(
+    declared: Field, names: tuple[str, ...], spellings: dict[str, tuple[str, set[str]]]
+) -> dict[str, str]:
+    """Matching columns, each with the unit that its name states."""
+    wanted = {key(name) for name in names}
+    for unit in declared.units if isinstance(declared, Number) else ():
+        wanted |= {key(name + ending) for name in names for ending in (unit.name, *unit.spellings)}
+        wanted |= set(map(key, unit.columns))
+    return {
+        column: header_unit(declared, name)
+        for column, (name, keys) in spellings.items()
+        if keys & wanted
+    }
+
+
+def _is_filled(table: Table, column: str) -> bool:
+    return not all(map(is_missing, table.cells[column].unique()))

@@ -1,0 +1,1 @@
+"""One module a page: collect input, call core, draw."""

@@ -1,0 +1,86 @@
+"""Running a slow function from a page, with a progress bar and a cancel button."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from core.errors import InputError
+from core.jobs import Cancelled, Job, Lane
+from pages.shared.access import owner
+from pages.shared.layout import escape, show_error
+
+_KEEP_SECONDS = 12 * 3600
+_QUICK_SECONDS = 0.6
+
+# Training outlives the page that started it: such jobs are kept by owner, not by session.
+_training: dict[tuple[str, str], Job] = {}
+_lock = threading.Lock()
+
+
+def start_job(
+    key: str, lane: Lane, function: Callable[..., Any], *args: Any, **kwargs: Any
+) -> None:
+    """Run `function(*args, progress=..., **kwargs)` in place of any earlier job under `key`."""
+    forget_job(key)
+    job = Job(lane, function, *args, **kwargs)
+    if lane == "training":
+        with _lock:
+            _training[owner(), key] = job
+    else:
+        st.session_state[f"job:{key}"] = job
+        job.wait(_QUICK_SECONDS)
+
+
+def job_result(key: str) -> Any:
+    """The result once there is one. Until then it draws the progress, or the error, and is None."""
+    job = _find(key)
+    if job is None:
+        return None
+    if not job.done:
+        _progress(key)
+        return None
+    try:
+        return job.result()
+    except Cancelled:
+        st.info("Cancelled.", icon=":material/cancel:")
+    except (InputError, RuntimeError) as error:
+        show_error(error)
+    return None
+
+
+def has_job(key: str) -> bool:
+    return _find(key) is not None
+
+
+def is_running(key: str) -> bool:
+    job = _find(key)
+    return job is not None and not job.done
+
+
+def forget_job(key: str) -> None:
+    """Cancel the job if it is running, and drop its result."""
+    with _lock:
+        job = st.session_state.pop(f"job:{key}", None) or _training.pop((owner(), key), None)
+    if job:
+        job.cancel()
+
+
+def _find(key: str) -> Job | None:
+    with _lock:
+        for name, job in list(_training.items()):
+            if job.finished_at and time.monotonic() - job.finished_at > _KEEP_SECONDS:
+                del _training[name]
+        return st.session_state.get(f"job:{key}") or _training.get((owner(), key))
+
+
+@st.fragment(run_every=0.5)
+def _progress(key: str) -> None:
+    job = _find(key)
+    if job is None or job.done:
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(job.fraction, escape(job.message))
+        st.button("Cancel", key=f"cancel:{key}", on_click=job.cancel)

@@ -1,0 +1,111 @@
+"""The pieces that every page is made of."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, Literal
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from core.errors import InputError, describe_fault
+from core.evidence import Evidence
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+_BADGES: dict[Evidence, tuple[Literal["blue", "green", "orange"], str]] = {
+    Evidence.PUBLISHED: ("blue", ":material/menu_book:"),
+    Evidence.SITE: ("green", ":material/local_hospital:"),
+    Evidence.TEACHING: ("orange", ":material/school:"),
+}
+
+
+def escape(text: object) -> str:
+    """Text that stays as written in any Streamlit element that reads Markdown."""
+    escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(str(text).split()))
+    # Addresses and :directives: are recognised after unescaping; a word joiner breaks them up.
+    return re.sub(r"(?i)\\:(?=\S)|\\@|www(?=\\\.)", "\\g<0>\u2060", escaped)
+
+
+def header(title: str, lead: str) -> None:
+    """A page's title and one sentence on what, or whom, it is for."""
+    st.title(title, anchor=False)
+    st.markdown(lead)
+
+
+def evidence_badge(evidence: Evidence) -> None:
+    colour, icon = _BADGES[evidence]
+    st.badge(evidence.label, icon=icon, color=colour, help=evidence.meaning)
+
+
+def teaching_allowed(evidence: Evidence, *, key: str, is_example: bool) -> bool:
+    """Whether a result may be shown: a teaching model on a user's own patient needs one click.
+
+    Make `key` change with the patient, so that the click is not carried over to the next one.
+    """
+    if evidence is not Evidence.TEACHING or is_example:
+        return True
+    return st.toggle(
+        "Show the teaching model for this patient",
+        key=key,
+        help=evidence.meaning,
+        persist_state="session",
+    )
+
+
+def chart(figure: "go.Figure", *, alt: str, **options: Any) -> Any:
+    """Draw a figure. `alt` says what it shows, for screen readers."""
+    config = {"displayModeBar": False} | options.pop("config", {})
+    return st.plotly_chart(figure, config=config, alt=alt, **options)
+
+
+def download(
+    label: str, content: bytes | Callable[[], bytes], file_name: str, **options: Any
+) -> None:
+    """A download button. Pass a function where the content is slow to make.
+
+    Streamlit tells large files apart by name and a few samples only, so two exports could be
+    taken for one another. A digest in the name of a large file prevents that.
+    """
+    if isinstance(content, bytes) and len(content) >= 2**20:
+        stem, dot, suffixes = PurePath(file_name).name.partition(".")
+        file_name = f"{stem}-{hashlib.sha256(content).hexdigest()[:8]}{dot}{suffixes}"
+    options.setdefault("icon", ":material/download:")
+    st.download_button(label, content, file_name, on_click="ignore", **options)
+
+
+@contextmanager
+def guard() -> Iterator[None]:
+    """Show an `InputError` in place and carry on below. Every page as a whole has this too."""
+    try:
+        yield
+    except InputError as error:
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    """Show what went wrong with no traceback, and log nothing that could be patient data."""
+    if isinstance(error, InputError):
+        st.error(escape(error), icon=":material/error:")
+    else:
+        logging.getLogger("gynrisk").error(
+            describe_fault(error), exc_info=error if os.environ.get("GYNRISK_DEBUG") else None
+        )
+        st.error(
+            "Something went wrong in GynRisk, and no result was made. The server's log says where.",
+            icon=":material/bug_report:",
+        )
+    return True
+
+
+def release(*uploads: UploadedFile) -> None:
+    """Free uploads once read. Streamlit would otherwise hold them until the browser leaves."""
+    if context := get_script_run_ctx():
+        for upload in uploads:
+            context.uploaded_file_mgr.remove_file(context.session_id, upload.file_id)  # type: ignore[attr-defined]
