@@ -1,0 +1,1 @@
+"""Recurrence of borderline ovarian tumours."""

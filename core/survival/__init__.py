@@ -1,0 +1,1 @@
+"""The survival engine, which knows no disease."""

@@ -1,0 +1,28 @@
+"""From a bundle to the class that runs it."""
+
+from importlib import import_module
+from pathlib import Path
+
+from ..bundles import Bundle
+from ..errors import InputError, quote
+from ..registry import open_model
+from .model import SurvivalModel
+
+# A bundle's kind: its module in this package, and its class.
+KINDS = {
+    "cox": ("cox", "CoxModel"),
+    "cox-lasso": ("cox", "CoxModel"),
+    "cox-boost": ("cox", "CoxModel"),
+}
+
+
+def load_model(model: str | Path | Bundle) -> SurvivalModel:
+    """A survival model by its name, its path or its bundle."""
+    bundle = model if isinstance(model, Bundle) else open_model(model)
+    if bundle.kind not in KINDS:
+        raise InputError(
+            f"{quote(bundle.name)} is not a survival model that this GynRisk can run "
+            f"(its kind is {quote(bundle.kind)})."
+        )
+    module, name = KINDS[bundle.kind]
+    return getattr(import_module(f".{module}", __package__), name)(bundle)
