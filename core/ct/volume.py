@@ -8,6 +8,7 @@ order, in which slices run feet to head, rows front to back, and columns right t
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, quote
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -43,11 +44,7 @@ class Grid:
 
     def __post_init__(self) -> None:
         finite = np.isfinite([self.spacing_mm, self.origin_mm, *self.axes]).all()
-        if (
-            not finite
-            or min(self.spacing_mm) <= 0
-            or abs(np.linalg.det(self.axes)) < 0.1
-        ):
+        if not finite or min(self.spacing_mm) <= 0 or abs(np.linalg.det(self.axes)) < 0.1:
             raise InputError(
                 "The file's voxel size, position or orientation is missing or invalid."
             )
@@ -61,9 +58,9 @@ class Grid:
             axes = steps / spacing[:, None]
         return cls(
             (int(shape[0]), int(shape[1]), int(shape[2])),
-            _triple(spacing),
-            _triple(affine[:3, 3]),
-            (_triple(axes[0]), _triple(axes[1]), _triple(axes[2])),
+            as_triple(spacing),
+            as_triple(affine[:3, 3]),
+            (as_triple(axes[0]), as_triple(axes[1]), as_triple(axes[2])),
         )
 
     @property
@@ -84,16 +81,14 @@ class Grid:
 
     def to_index(self, points_mm: np.ndarray) -> np.ndarray:
         """Fractional (slice, row, column) indices of LPS points, shape (..., 3)."""
-        return (np.asarray(points_mm) - self.origin_mm) @ np.linalg.inv(
-            self.affine[:3, :3]
-        ).T
+        return (np.asarray(points_mm) - self.origin_mm) @ np.linalg.inv(self.affine[:3, :3]).T
 
     def cropped(self, box: Box) -> Grid:
         """The grid of ``array[box]``."""
         ranges = [range(size)[part] for size, part in zip(self.shape, box, strict=True)]
         origin = self.to_patient(np.array([part.start for part in ranges]))
         shape = (len(ranges[0]), len(ranges[1]), len(ranges[2]))
-        return Grid(shape, self.spacing_mm, _triple(origin), self.axes)
+        return Grid(shape, self.spacing_mm, as_triple(origin), self.axes)
 
     def matches(self, other: Grid) -> bool:
         """Whether the two grids put every voxel in the same place."""
@@ -117,16 +112,20 @@ class DicomSource:
     """What a DICOM export needs in order to join the patient's study.
 
     ``header`` is one image's dataset without its pixels, and identifies the patient.
+    ``orientation`` is that of the acquired images: the direction along a row, then down a column.
     """
 
     header: Dataset
     images: tuple[SourceImage, ...]
+    orientation: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+    @property
+    def normal(self) -> np.ndarray:
+        return np.cross(self.orientation[:3], self.orientation[3:])
 
     def nearest_image(self, grid: Grid, slice_index: int) -> SourceImage:
         """The acquired image that lies closest to a slice of the volume."""
-        slices = grid.to_index(np.array([image.position_mm for image in self.images]))[
-            :, 0
-        ]
+        slices = grid.to_index(np.array([image.position_mm for image in self.images]))[:, 0]
         return self.images[int(np.abs(slices - slice_index).argmin())]
 
 
@@ -171,6 +170,7 @@ class Outline:
     name: str
     mask: np.ndarray
     grid: Grid
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.mask.dtype != bool or self.mask.shape != self.grid.shape:
@@ -183,7 +183,7 @@ class Outline:
         box = bounding_box(self.mask)
         if box is None:
             raise InputError(
-                f"The outline '{self.name}' is empty: it holds no voxel of the image."
+                f"The outline {quote(self.name)} is empty: it holds no voxel of the image."
             )
         return box
 
@@ -198,20 +198,14 @@ class Outline:
     @property
     def centre_mm(self) -> np.ndarray:
         """The LPS centre of mass."""
-        return self.grid.cropped(self.box).to_patient(
-            np.argwhere(self.mask[self.box]).mean(axis=0)
-        )
+        return self.grid.cropped(self.box).to_patient(np.argwhere(self.mask[self.box]).mean(axis=0))
 
     def padded_box(self, margin_mm: float) -> Box:
         """The bounding box widened by a margin, and kept inside the image."""
-        margins = (
-            np.ceil(margin_mm / np.array(self.grid.spacing_mm)).astype(int).tolist()
-        )
+        margins = np.ceil(margin_mm / np.array(self.grid.spacing_mm)).astype(int).tolist()
         slices, rows, columns = (
             slice(max(part.start - margin, 0), min(part.stop + margin, size))
-            for part, margin, size in zip(
-                self.box, margins, self.grid.shape, strict=True
-            )
+            for part, margin, size in zip(self.box, margins, self.grid.shape, strict=True)
         )
         return slices, rows, columns
 
@@ -219,7 +213,7 @@ class Outline:
 def check_outline(volume: Volume, outline: Outline) -> None:
     """Refuse an outline that is on another grid, or that spans a hole in the series."""
     if not outline.grid.matches(volume.grid):
-        raise InputError(f"The outline '{outline.name}' was made for another image.")
+        raise InputError(f"The outline {quote(outline.name)} was made for another image.")
     if not volume.holes:
         return
     indices = np.argwhere(outline.mask[outline.box])
@@ -228,13 +222,10 @@ def check_outline(volume: Volume, outline: Outline) -> None:
         along = np.subtract(hole.end_mm, hole.start_mm) / hole.width_mm
         depth_mm = (points - hole.start_mm) @ along
         # An outline that ends on the hole's edge may well continue inside it.
-        if (
-            depth_mm.max() > -SAME_PLACE_MM
-            and depth_mm.min() < hole.width_mm + SAME_PLACE_MM
-        ):
+        if depth_mm.max() > -SAME_PLACE_MM and depth_mm.min() < hole.width_mm + SAME_PLACE_MM:
             raise InputError(
                 f"The series has a hole of {hole.width_mm:.1f} mm inside the outline "
-                f"'{outline.name}': slices are missing. Export the whole series again."
+                f"{quote(outline.name)}: slices are missing. Export the whole series again."
             )
 
 
@@ -248,18 +239,19 @@ def bounding_box(mask: np.ndarray) -> Box | None:
         np.flatnonzero(shadow.any(axis=1)),
         np.flatnonzero(shadow.any(axis=0)),
     )
-    first, second, third = (
-        slice(int(a[0]), int(a[-1]) + 1) for a in (slices, rows, columns)
-    )
+    first, second, third = (slice(int(a[0]), int(a[-1]) + 1) for a in (slices, rows, columns))
     return first, second, third
 
 
 def canonical(array: np.ndarray, grid: Grid) -> tuple[np.ndarray, Grid]:
-    """A view of the array, transposed and flipped to the canonical order, with its grid."""
-    alignment = np.array(grid.axes) @ np.transpose(AXIAL_AXES)
-    order = max(
-        permutations(range(3)), key=lambda axes: np.abs(alignment[axes, range(3)]).sum()
-    )
+    """A view of the array in the canonical order, with its grid."""
+    return reoriented(array, grid, np.array(AXIAL_AXES))
+
+
+def reoriented(array: np.ndarray, grid: Grid, axes: np.ndarray) -> tuple[np.ndarray, Grid]:
+    """A view of the array, transposed and flipped to run nearest to three LPS directions."""
+    alignment = np.array(grid.axes) @ axes.T
+    order = max(permutations(range(3)), key=lambda old: np.abs(alignment[old, range(3)]).sum())
     array = array.transpose(order)
     affine = grid.affine[:, [*order, 3]]
     for axis, old_axis in enumerate(order):
@@ -270,5 +262,5 @@ def canonical(array: np.ndarray, grid: Grid) -> tuple[np.ndarray, Grid]:
     return array, Grid.from_affine(array.shape, affine)
 
 
-def _triple(values: np.ndarray) -> Triple:
+def as_triple(values: np.ndarray | Sequence[float]) -> Triple:
     return float(values[0]) + 0.0, float(values[1]) + 0.0, float(values[2]) + 0.0

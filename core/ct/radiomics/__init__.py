@@ -1,0 +1,1 @@
+"""The 129 radiomic features of Jan et al. 2023, to IBSI definitions."""

@@ -1,0 +1,99 @@
+"""The 129 features: 12 histogram, 9 co-occurrence, and the 12 on 8 wavelet bands and on a LoG."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ...errors import InputError, quote
+from ..volume import Outline, Volume, check_outline
+from .cooccurrence import COOCCURRENCE_FEATURES, cooccurrence_features
+from .filters import laplacian_of_gaussian, log_radius, wavelet_bands, wavelet_radius
+from .histogram import HISTOGRAM_FEATURES, histogram_features
+from .resample import resample_region
+
+WAVELET_BANDS = tuple("".join(letters) for letters in product("LH", repeat=3))
+FEATURE_NAMES = (
+    *(f"histogram_{name}" for name in HISTOGRAM_FEATURES),
+    *(f"glcm_{name}" for name in COOCCURRENCE_FEATURES),
+    *(f"wavelet_{band}_{name}" for band in WAVELET_BANDS for name in HISTOGRAM_FEATURES),
+    *(f"log_{name}" for name in HISTOGRAM_FEATURES),
+)
+# HU bins start here; anything beyond either end falls into the outermost bin.
+BINNED_RANGE_HU = (-1000, 3100)
+
+
+@dataclass(frozen=True)
+class RadiomicsSettings:
+    """How images are prepared. Features are comparable only under equal settings.
+
+    HU are binned by ``bin_width_hu``; filtered images, which have no fixed scale, into
+    ``filtered_bins``. Voxels outside ``lowest_hu`` to ``highest_hu`` leave the outline.
+    """
+
+    spacing_mm: float = 1.0
+    bin_width_hu: float = 25.0
+    filtered_bins: int = 32
+    wavelet: str = "coif1"
+    log_sigma_mm: float = 1.5
+    lowest_hu: float | None = None
+    highest_hu: float | None = None
+
+    def __post_init__(self) -> None:
+        if not (
+            0.1 <= self.spacing_mm <= 10
+            and self.bin_width_hu >= 1
+            and 2 <= self.filtered_bins <= 1024
+            and 0.5 <= self.log_sigma_mm / self.spacing_mm <= 20
+        ):
+            raise InputError(
+                "Radiomics needs voxels of 0.1 to 10 mm, bins at least 1 HU wide, 2 to 1,024 bins "
+                "for filtered images, and a LoG sigma of 0.5 to 20 voxels."
+            )
+
+
+DEFAULT_SETTINGS = RadiomicsSettings()
+
+
+def radiomic_features(
+    volume: Volume, outline: Outline, settings: RadiomicsSettings = DEFAULT_SETTINGS
+) -> dict[str, float]:
+    """The features of one outline, finite and in the order of ``FEATURE_NAMES``."""
+    check_outline(volume, outline)
+    sigma_voxels = settings.log_sigma_mm / settings.spacing_mm
+    wavelet_margin, log_margin = wavelet_radius(settings.wavelet), log_radius(sigma_voxels)
+    margin = max(wavelet_margin, log_margin)
+    image, mask = resample_region(volume, outline, settings.spacing_mm, margin)
+
+    core = _trim(image, margin)
+    if settings.lowest_hu is not None:
+        mask &= core >= settings.lowest_hu
+    if settings.highest_hu is not None:
+        mask &= core <= settings.highest_hu
+    hu = core[mask]
+    if not hu.size:
+        raise InputError(
+            f"The outline {quote(outline.name)} has no voxel in the chosen range of HU."
+        )
+
+    edges_hu = np.arange(*BINNED_RANGE_HU, settings.bin_width_hu)[1:]
+    levels = np.clip((hu - BINNED_RANGE_HU[0]) / settings.bin_width_hu, 0, len(edges_hu))
+    groups = {
+        "histogram": histogram_features(hu, edges_hu),
+        "glcm": cooccurrence_features(levels.astype(np.uint16), mask),
+    }
+    for band, response in wavelet_bands(_trim(image, margin - wavelet_margin), settings.wavelet):
+        groups[f"wavelet_{band}"] = histogram_features(response[mask], settings.filtered_bins)
+    response = laplacian_of_gaussian(_trim(image, margin - log_margin), sigma_voxels)
+    groups["log"] = histogram_features(response[mask], settings.filtered_bins)
+    return {
+        f"{group}_{name}": value
+        for group, features in groups.items()
+        for name, value in features.items()
+    }
+
+
+def _trim(image: np.ndarray, margin: int) -> np.ndarray:
+    return image[tuple(slice(margin, size - margin) for size in image.shape)]

@@ -1,0 +1,32 @@
+"""Load an image together with one of its outlines."""
+
+from __future__ import annotations
+
+from ...errors import InputError
+from ..volume import Outline, Volume
+from .choices import OutlineChoice
+from .files import Sources
+from .outlines import choose_outline, list_outlines
+from .study import Series, Study, scan
+
+
+def load_case(
+    image: Sources, outline: Sources | None, roi: str | None = None, series: str | None = None
+) -> tuple[Volume, Outline]:
+    """The image and the outline called ``roi``; with no ``outline``, from among the image's files.
+
+    Of several series, the one that the outline refers to is taken unless ``series`` names another.
+    """
+    study = scan(image)
+    choices = study.outlines if outline is None else list_outlines(outline)
+    if not choices:
+        raise InputError("There is no outline among these files. Name one with --outline.")
+    choice = choose_outline(choices, roi)
+    volume = series_for(study, choice, series).load()
+    return volume, choice.load(volume)
+
+
+def series_for(study: Study, choice: OutlineChoice, name: str | None = None) -> Series:
+    """The named series, else the one that the outline was drawn on, else the only one."""
+    drawn_on = [one for one in study.series if one.uid and one.uid == choice.series_uid]
+    return drawn_on[0] if len(drawn_on) == 1 and not name else study.choose(name)

@@ -1,0 +1,98 @@
+"""Outlines in a DICOM Segmentation: binary, fractional or label map, with any frames left out."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from ...errors import InputError, quote
+from ..volume import Grid, Volume
+from .choices import OutlineChoice, Placed
+from .dicom_file import DicomFile, Frame
+from .dicom_pixels import frame_shape, stored_frames
+from .files import damaged, reading
+from .placement import Planes, paint
+
+
+def segment_choices(dicom: DicomFile) -> list[OutlineChoice]:
+    """One choice for each segment but a label map's background."""
+    frame_shape(dicom)
+    with reading(dicom.file.name):
+        referenced = dicom.get("ReferencedSeriesSequence", ())
+        series_uid = str(referenced[0].get("SeriesInstanceUID", "")) if len(referenced) == 1 else ""
+        background = dicom.get("PixelPaddingValue", 0) if _is_label_map(dicom) else None
+        choices = []
+        for segment in dicom.get("SegmentSequence"):
+            number = int(segment.SegmentNumber)
+            name = str(segment.get("SegmentLabel") or f"segment {number}")
+            place = partial(_place_segment, dicom, number, name)
+            identifiers = (dicom.text("PatientID"), dicom.text("FrameOfReferenceUID"), series_uid)
+            if number != background:
+                choices.append(OutlineChoice(name, number, dicom.file.name, place, *identifiers))
+        return choices
+
+
+def _is_label_map(dicom: DicomFile) -> bool:
+    return dicom.text("SegmentationType") == "LABELMAP"
+
+
+def _place_segment(dicom: DicomFile, number: int, name: str, volume: Volume) -> Placed:
+    frames = dicom.frames()
+    if not frames:
+        raise InputError(
+            f"The segmentation {quote(dicom.file.name, 200)} does not say where its frames lie."
+        )
+    mask = np.zeros(volume.grid.shape, dtype=bool)
+    with reading(dicom.file.name):
+        slabs = _slabs_mm(frames, volume)
+        fractional = dicom.text("SegmentationType") == "FRACTIONAL"
+        threshold = int(dicom.get("MaximumFractionalValue", 255)) / 2 if fractional else 1
+        for frame, (start, end), stored in zip(frames, slabs, stored_frames(dicom), strict=True):
+            if _is_label_map(dicom):
+                plane = stored == number
+            elif (owner := frame.get("ReferencedSegmentNumber")) == number:
+                plane = stored >= threshold
+            elif owner is None:
+                raise damaged(dicom.file.name)
+            else:
+                continue
+            normal = frame.normal
+            centre = frame.position_mm + normal * (start + end) / 2
+            affine = np.eye(4)
+            affine[:3].T[:] = (
+                normal * (end - start),
+                frame.row_step_mm,
+                frame.column_step_mm,
+                centre,
+            )
+            paint(mask, volume.grid, plane[None], Grid.from_affine((1, *plane.shape), affine), name)
+    return mask, ()
+
+
+def _slabs_mm(frames: list[Frame], volume: Volume) -> np.ndarray:
+    """From where to where each frame counts, along its normal and from its own plane.
+
+    A frame drawn on an acquired slice stands for that slice, whatever thickness it states.
+    """
+    grid, first = volume.grid, frames[0]
+    positions = np.array([frame.position_mm for frame in frames])
+    gaps = np.diff(np.unique((positions @ first.normal).round(2)))
+    alignment = np.array(grid.axes) @ first.normal
+    axis = int(np.abs(alignment).argmax())
+    grid_step = grid.spacing_mm[axis]
+    guesses = [*gaps[gaps > 0.02], abs(float(first.get("SliceThickness", 0))) or np.inf]
+    step = abs(float(first.get("SpacingBetweenSlices", 0))) or min(guesses)
+    step = grid_step if np.isinf(step) else step
+
+    places = grid.to_index(positions)[:, axis]
+    on_grid = abs(step - grid_step) < 0.01 and np.abs(places - np.rint(places)).max() < 0.02
+    if on_grid:
+        step = grid_step
+    elif alignment[axis] > 0.9999:
+        planes = Planes(volume, axis)
+        found = planes.find(places)
+        if found is not None and step < 1.75 * np.diff(planes.edges).max() * grid_step:
+            return (planes.edges[found[:, None] + [0, 1]] - places[:, None]) * grid_step
+    # A hair of overlap, so that rounded positions leave no voxel between two frames.
+    return np.tile([-step / 2 - 0.002, step / 2 + 0.002], (len(frames), 1))

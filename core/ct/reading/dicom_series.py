@@ -1,0 +1,210 @@
+"""Group DICOM images into series, and load one as a volume."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
+
+import numpy as np
+
+from ...errors import InputError, quote
+from ...jobs import Progress
+from ..volume import AIR_HU, DicomSource, SourceImage, Volume, as_triple, canonical
+from .dicom_file import DicomFile, Frame
+from .dicom_pixels import frame_shape, significant_bits, stored_frames
+from .files import check_size, reading
+from .hounsfield import holds_whole_hu, to_hounsfield
+from .stacking import Stack, find_holes, straighten
+
+SAME_SLICE_MM = 0.02
+SAME_PLANE_TOLERANCE = 1e-3
+# A padding value in this range is a faulty header: honouring it would turn tissue into air.
+TISSUE_RANGE_HU = (-900, 3000)
+PHASE_KEYWORDS = (
+    "TemporalPositionIndex",
+    "TemporalPositionIdentifier",
+    "FrameAcquisitionNumber",
+    "AcquisitionNumber",
+)
+THREADS = min(os.cpu_count() or 1, 4)
+
+
+def group_frames(frames: list[Frame]) -> list[tuple[list[Frame], str]]:
+    """Stacks of parallel frames of one series and size, each with its phase if it has several."""
+    by_series: dict[tuple[str, ...], list[list[Frame]]] = defaultdict(list)
+    for frame in frames:
+        keywords = ("SeriesInstanceUID", "FrameOfReferenceUID", "Rows", "Columns")
+        stacks = by_series[tuple(frame.file.text(keyword) for keyword in keywords)]
+        match = next((stack for stack in stacks[-8:] if _same_plane(stack[0], frame)), None)
+        if match is None:
+            stacks.append([frame])
+        else:
+            match.append(frame)
+    return [phase for stacks in by_series.values() for stack in stacks for phase in _phases(stack)]
+
+
+def distinct_slices(frames: list[Frame]) -> int:
+    return 1 + int((np.diff(np.sort(_depths_mm(frames))) > SAME_SLICE_MM).sum())
+
+
+def load_frames(frames: list[Frame], description: str, progress: Progress) -> Volume:
+    """Read a stack in order of position, in HU, on an even and orthogonal canonical grid."""
+    first = frames[0]
+    notes = _unit_notes(first)
+    depths = _depths_mm(frames)
+    order = np.argsort(depths, kind="stable")
+    frames = [frames[index] for index in order]
+    is_new = np.diff(depths[order], prepend=-np.inf) > SAME_SLICE_MM
+    kept = [frame for frame, new in zip(frames, is_new, strict=True) if new]
+    hu = _read_hounsfield(kept, progress)
+    notes += _check_repeats(frames, is_new, hu)
+
+    with reading(first.file.file.name):
+        thickness = np.nan_to_num([abs(float(frame.get("SliceThickness", 0))) for frame in kept])
+    positions = np.array([frame.position_mm for frame in kept])
+    stack = Stack(positions, first.normal, first.row_step_mm, first.column_step_mm, thickness)
+    holes = find_holes(stack)
+    if holes:
+        widest = max(hole.width_mm for hole in holes)
+        notes.append(
+            f"Slices are missing: the widest hole is {widest:.1f} mm. "
+            "An outline that reaches a hole cannot be measured."
+        )
+    hu, grid, corrections = straighten(hu, stack)
+    if 0 < 1.6 * thickness.max() < grid.spacing_mm[0]:
+        notes.append(
+            f"The slices are {thickness.max():g} mm thick but {grid.spacing_mm[0]:.3g} mm apart. "
+            "Check that the whole series was exported."
+        )
+    hu, grid = canonical(hu, grid)
+    images = tuple(
+        SourceImage(
+            frame.file.sop_class,
+            frame.file.text("SOPInstanceUID"),
+            as_triple(frame.position_mm),
+            frame.index + 1 if frame.file.is_multi_frame else None,
+        )
+        for frame in kept
+    )
+    source = DicomSource(first.file.dataset(), images, first.orientation)
+    return Volume(
+        np.ascontiguousarray(hu), grid, description, (*corrections, *notes), holes, source
+    )
+
+
+def _same_plane(one: Frame, other: Frame) -> bool:
+    ours, theirs = ((*frame.orientation, *frame.pixel_spacing_mm) for frame in (one, other))
+    return all(abs(a - b) < SAME_PLANE_TOLERANCE for a, b in zip(ours, theirs, strict=True))
+
+
+def _depths_mm(frames: list[Frame]) -> np.ndarray:
+    return np.array([frame.position_mm for frame in frames]) @ frames[0].normal
+
+
+def _phases(frames: list[Frame]) -> list[tuple[list[Frame], str]]:
+    """Split a series that scans the same stretch more than once.
+
+    Acquisitions that follow one another down the body stay together.
+    """
+    depths = _depths_mm(frames)
+    for keyword in PHASE_KEYWORDS:
+        groups: dict[str, list[int]] = defaultdict(list)
+        with reading(frames[0].file.file.name):
+            for index, frame in enumerate(frames):
+                groups[str(frame.get(keyword, ""))].append(index)
+        longest = sorted(groups.values(), key=len, reverse=True)[:32]
+        spans = [(depths[group].min(), depths[group].max()) for group in longest]
+        for (low, high), (other_low, other_high) in combinations(spans, 2):
+            shorter = min(high - low, other_high - other_low)
+            overlap = min(high, other_high) - max(low, other_low)
+            if overlap > max(shorter / 2, np.ptp(depths) / 4):
+                return [([frames[i] for i in group], name) for name, group in groups.items()]
+    return [(frames, "")]
+
+
+def _unit_notes(frame: Frame) -> list[str]:
+    with reading(frame.file.file.name):
+        unit = str(frame.get("RescaleType", "HU")).strip().upper()
+    if not unit.startswith(("HU", "HOUNSFIELD")) and unit not in ("US", ""):
+        raise InputError(
+            f"This series holds values in {quote(unit)}, not Hounsfield units. "
+            "Choose the conventional CT series."
+        )
+    notes = []
+    if unit == "US" and "DERIVED" in frame.file.text("ImageType"):
+        notes.append("This is a derived image that does not state its unit: it may not be in HU.")
+    if frame.file.text("LossyImageCompression") == "01":
+        notes.append("The images were compressed with loss, which changes texture features.")
+    return notes
+
+
+def _read_hounsfield(frames: list[Frame], progress: Progress) -> np.ndarray:
+    by_file: dict[DicomFile, dict[int, int]] = defaultdict(dict)
+    for place, frame in enumerate(frames):
+        by_file[frame.file][frame.index] = place
+    (shape,) = {frame_shape(dicom) for dicom in by_file}
+    check_size((len(frames), *shape), "The series")
+    rescales = [_rescale(frame) for frame in frames]
+    whole = all(holds_whole_hu(np.dtype(int), *rescale) for rescale in rescales)
+    hu = np.empty((len(frames), *shape), dtype=np.int16 if whole else np.float32)
+
+    def read_file(dicom: DicomFile) -> None:
+        with reading(dicom.file.name):
+            for index, stored in enumerate(stored_frames(dicom)):
+                if (place := by_file[dicom].get(index)) is not None:
+                    to_hounsfield(significant_bits(dicom, stored), *rescales[place], hu[place])
+                    _blank_padding(dicom, stored, *rescales[place], hu[place])
+
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        for done, _ in enumerate(pool.map(read_file, by_file)):
+            progress(done / len(by_file), "Reading the slices")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return hu
+
+
+def _rescale(frame: Frame) -> tuple[float, float]:
+    name = frame.file.file.name
+    with reading(name):
+        slope = float(frame.get("RescaleSlope", 1))
+        intercept = float(frame.get("RescaleIntercept", np.nan))
+    if not (0 < abs(slope) < 1e6 and abs(intercept) < 1e9):
+        raise InputError(
+            f"The file {quote(name, 200)} has no valid rescale slope and intercept, "
+            "so its Hounsfield units "
+            "are unknown. Export the original series."
+        )
+    return slope, intercept
+
+
+def _blank_padding(
+    dicom: DicomFile, stored: np.ndarray, slope: float, intercept: float, hu: np.ndarray
+) -> None:
+    """Make air of the padding outside the scan's field, where rescaling has not done so."""
+    value = dicom.get("PixelPaddingValue")
+    if not isinstance(value, int):
+        return
+    # Writers mix up the signed and unsigned forms of this value: only its bits count.
+    ends = np.array([value, dicom.get("PixelPaddingRangeLimit", value)]).astype(stored.dtype)
+    low_hu, high_hu = np.sort(significant_bits(dicom, ends) * slope + intercept)
+    outside_tissue = high_hu < TISSUE_RANGE_HU[0] or low_hu > TISSUE_RANGE_HU[1]
+    if high_hu > AIR_HU and (outside_tissue or (significant_bits(dicom, ends) != ends).all()):
+        hu[(stored >= ends.min()) & (stored <= ends.max())] = AIR_HU
+
+
+def _check_repeats(frames: list[Frame], is_new: np.ndarray, hu: np.ndarray) -> list[str]:
+    """Copies of a slice are harmless, and so is an overlap where two acquisitions meet."""
+    places = np.cumsum(is_new) - 1
+    different = 0
+    for index in np.flatnonzero(~is_new):
+        repeat = _read_hounsfield([frames[index]], lambda *_: None)
+        different += not np.array_equal(repeat[0], hu[places[index]])
+        if different > min(len(hu) // 10, 16):
+            raise InputError(
+                "This series holds different images at the same position, as if two phases were "
+                "mixed, and nothing in the files tells them apart. Export one phase on its own."
+            )
+    return [f"{different} slices were scanned twice; one of each is used."] if different else []

@@ -1,0 +1,186 @@
+"""Turn paths, uploads, folders and zips into a flat list of files, recognised by their content."""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Literal
+
+from ...errors import InputError, quote
+
+MAX_FILES = 20_000
+MAX_UPLOAD_BYTES = 2 * 2**30
+MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_VOXELS = 2400 * 512 * 512
+MAX_SIDE_VOXELS = 8192
+
+Kind = Literal["dicom", "nifti", "nrrd", "zip", "other"]
+HEAD_BYTES = 1024
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file held in memory. Its name is only ever shown, never used as a path."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+Source = str | os.PathLike[str] | Upload
+Sources = Source | Iterable[Source]
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """One file of a study, wherever it is kept."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+    head: bytes = field(repr=False)
+
+    @property
+    def kind(self) -> Kind:
+        head = self.head
+        # Old archives store DICOM with no preamble: it then starts on a tag of group 2 or 8.
+        if head[128:132] == b"DICM" or (head[:2] in (b"\2\0", b"\x08\0") and head[3:4] == b"\0"):
+            return "dicom"
+        if head.startswith(b"NRRD"):
+            return "nrrd"
+        if head.startswith(b"PK") and not self.name.lower().endswith((".xlsx", ".docx", ".jar")):
+            return "zip"
+        if head.startswith(GZIP_MAGIC):
+            with reading(self.name):
+                head = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, HEAD_BYTES)
+        if head[344:348] == b"n+1\0" or head[4:8] == b"n+2\0":
+            return "nifti"
+        return "other"
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report any failure of a parser or decoder as damage to the named file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise damaged(name) from error
+
+
+def damaged(name: str) -> InputError:
+    return InputError(
+        f"The file {quote(name, 200)} is truncated or damaged. Export or copy it again."
+    )
+
+
+def check_size(shape: Iterable[int], what: str) -> None:
+    """Refuse an array past the limits, before any memory is spent on it."""
+    sides = [int(side) for side in shape]
+    if math.prod(sides) > MAX_VOXELS or max(sides) > MAX_SIDE_VOXELS:
+        raise InputError(
+            f"{what} is too large: {' x '.join(map(str, sides))} voxels. The limit is "
+            f"{MAX_VOXELS // 512**2:,} slices of 512 x 512, and {MAX_SIDE_VOXELS:,} voxels a side."
+        )
+
+
+def collect(sources: Sources) -> list[File]:
+    """Every file in the sources, with folders walked and zips opened."""
+    listed = [sources] if isinstance(sources, str | os.PathLike | Upload) else list(sources)
+    if sum(len(item.data) for item in listed if isinstance(item, Upload)) > MAX_UPLOAD_BYTES:
+        raise InputError(
+            f"The upload is larger than {MAX_UPLOAD_BYTES // 2**30} GB. "
+            "Send only the series you need."
+        )
+    files: list[File] = []
+    unpacked_bytes = 0
+    for source in listed:
+        for file in _loose_files(source):
+            if file.kind == "zip":
+                members = _zip_members(file, MAX_UNPACKED_BYTES - unpacked_bytes)
+                unpacked_bytes += sum(member.size for member in members)
+                files += members
+            else:
+                files.append(file)
+            _check_count(len(files))
+    return files
+
+
+def _loose_files(source: Source) -> Iterator[File]:
+    if isinstance(source, Upload):
+        if not _is_clutter(source.name):
+            yield _file(source.name, len(source.data), partial(io.BytesIO, source.data))
+        return
+    path = Path(source)
+    if os.path.isfile(path):
+        yield _disk_file(path, path.name)
+    elif os.path.isdir(path):
+        for folder, subfolders, names in os.walk(path):
+            subfolders.sort()
+            for found in (Path(folder, name) for name in sorted(names) if not _is_clutter(name)):
+                if found.is_file():
+                    yield _disk_file(found, found.relative_to(path).as_posix())
+    else:
+        raise InputError(f"There is no file or folder {quote(path, 200)}.")
+
+
+def _disk_file(path: Path, name: str) -> File:
+    try:
+        return _file(name, path.stat().st_size, partial(open, path, "rb"))
+    except OSError as error:
+        raise InputError(
+            f"The file {quote(path, 200)} cannot be read: {error.strerror}."
+        ) from error
+
+
+def _zip_members(file: File, allowed_bytes: int) -> list[File]:
+    with reading(file.name):
+        stream = file.open()
+        # Given a path, the archive owns its handle and closes it with the last of its members.
+        if isinstance(stream, io.BufferedReader):
+            stream.close()
+        archive = zipfile.ZipFile(stream.name if stream.closed else stream)
+    entries = [entry for entry in archive.infolist() if not _is_clutter(entry.filename)]
+    _check_count(len(entries))
+    if sum(entry.file_size for entry in entries) > allowed_bytes:
+        raise InputError(
+            f"The archive {quote(file.name, 200)} unpacks to more than "
+            f"{MAX_UNPACKED_BYTES // 2**30} GB. "
+            "Send only the series you need."
+        )
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise InputError(f"The archive {quote(file.name, 200)} has a password. Unpack it first.")
+    if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise InputError(
+            f"The archive {quote(file.name, 200)} uses an unusual compression. Unpack it first."
+        )
+    with reading(file.name):
+        return [
+            _file(entry.filename, entry.file_size, partial(archive.open, entry))
+            for entry in entries
+        ]
+
+
+def _file(name: str, size: int, opener: Callable[[], IO[bytes]]) -> File:
+    with opener() as stream:
+        return File(name, size, opener, stream.read(HEAD_BYTES))
+
+
+def _is_clutter(name: str) -> bool:
+    """Folder entries, indexes, and what file managers leave behind."""
+    last = PurePosixPath(name).name
+    return name.endswith("/") or last.startswith("._") or last in (".DS_Store", "DICOMDIR")
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_FILES:
+        raise InputError(f"There are more than {MAX_FILES:,} files. Send one study at a time.")

@@ -1,0 +1,67 @@
+"""Stored values to Hounsfield units, and the checks that an image is in such units at all."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...errors import InputError, quote
+from ..volume import AIR_HU, Grid
+
+MAX_HU = 32767
+# A field this wide always shows fat or air, and so has negative values.
+BODY_FIELD_MM = 100
+PICTURE_LEVELS = 64
+
+
+def holds_whole_hu(dtype: np.dtype, slope: float, intercept: float) -> bool:
+    return dtype.kind in "iu" and float(slope).is_integer() and float(intercept).is_integer()
+
+
+def to_hounsfield(stored: np.ndarray, slope: float, intercept: float, out: np.ndarray) -> None:
+    """Rescale one slice into ``out``, free of overflow. Anything below air becomes air."""
+    if slope == 1 and out.dtype == np.int16 and stored.dtype in (np.int16, np.uint16):
+        limits = np.iinfo(stored.dtype)
+        low = max(AIR_HU - int(intercept), limits.min)
+        high = min(MAX_HU - int(intercept), limits.max)
+        if low <= high and abs(intercept) <= MAX_HU:
+            # After the clip every sum fits int16, so wrapping arithmetic gives the true value.
+            np.clip(stored, low, high, out=out.view(stored.dtype))
+            out += np.int16(intercept)
+            return
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = stored.astype(np.float32) * np.float32(slope) + np.float32(intercept)
+    out[...] = np.fmin(np.fmax(values, AIR_HU), MAX_HU)
+
+
+def volume_to_hounsfield(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    """A whole array in HU: int16 if every value is whole, else float32. NaN padding becomes air."""
+    hu = np.empty(stored.shape, dtype=np.int16)
+    plane = np.empty(stored.shape[1:], dtype=np.float32)
+    whole = holds_whole_hu(stored.dtype, slope, intercept)
+    for index, values in enumerate(stored):
+        to_hounsfield(values, slope, intercept, hu[index] if whole else plane)
+        if not whole:
+            if hu.dtype == np.int16 and (plane != np.rint(plane)).any():
+                hu = hu.astype(np.float32)
+            hu[index] = plane
+    return hu
+
+
+def check_hounsfield(hu: np.ndarray, grid: Grid, name: str) -> tuple[str, ...]:
+    """Refuse values that cannot be a CT's, in a format that does not name its modality.
+
+    A crop inside one organ may have no negative value, so it passes, with a note.
+    """
+    lowest = hu.min()
+    if lowest < -20:
+        return ()
+    width_mm = np.sort(np.multiply(grid.shape, grid.spacing_mm))[1]
+    is_picture = len(np.unique(hu[:: max(len(hu) // 8, 1)])) > PICTURE_LEVELS
+    if width_mm >= BODY_FIELD_MM and is_picture:
+        raise InputError(
+            f"The image {quote(name, 200)} is not a CT in Hounsfield units: "
+            f"its lowest value is {lowest:g}, "
+            "but fat is near -100 and air near -1000. It may be MR, or windowed or normalised. "
+            "Use the original CT."
+        )
+    return ("The image shows no fat or air, so its values could not be checked to be in HU.",)

@@ -1,0 +1,99 @@
+"""Outlines in NIfTI and NRRD label maps, Slicer's layered ``.seg.nrrd`` included."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from ...errors import InputError, quote
+from ..volume import Volume, bounding_box
+from .choices import OutlineChoice, Placed, foreign_outline
+from .files import damaged
+from .placement import fits_inside, lines_up, paint
+from .rasters import Raster, Segment
+
+MAX_LABELS = 200
+SUFFIX = re.compile(r"(\.seg)?\.(nii|nrrd)(\.gz)?$", re.IGNORECASE)
+
+
+def is_label_map(raster: Raster) -> bool:
+    """Whether a file beside an image holds labels on a background, and so is no second image."""
+    layers = _read_labels(raster)
+    return layers.min() == 0 and _labels(layers) is not None
+
+
+def label_choices(raster: Raster) -> list[OutlineChoice]:
+    """One choice for each segment that the file names, or else for each label that it holds."""
+    name = raster.file.name
+    if raster.segments:
+        return [
+            OutlineChoice(segment.name, number, name, partial(_place_segment, raster, segment))
+            for number, segment in enumerate(raster.segments, start=1)
+        ]
+    layers = _read_labels(raster)
+    found = [_labels(layer) for layer in layers]
+    if any(values is None for values in found):
+        raise InputError(
+            f"The file {quote(name, 200)} is not a label map: it holds negative, "
+            "fractional or more than "
+            f"{MAX_LABELS} values. Give the outline here, not the image or a probability map."
+        )
+    pairs = [(layer, value) for layer, values in enumerate(found) for value in values or ()]
+    if not pairs:
+        raise InputError(f"The outline in {quote(name, 200)} is empty: every voxel is 0.")
+    stem = SUFFIX.sub("", PurePosixPath(name).name)
+    choices = []
+    for layer, value in pairs:
+        fallback = f"label {value}" + (f" of layer {layer + 1}" if len(layers) > 1 else "")
+        label = raster.label_names.get(value) or (stem if len(pairs) == 1 else fallback)
+        # Keeping the values saves a second read, which is most of the cost of a small case.
+        kept = layers if layers.nbytes < 2**25 else None
+        place = partial(_place_segment, raster, Segment(label, value, layer), layers=kept)
+        choices.append(OutlineChoice(label, value, name, place))
+    return choices
+
+
+def _read_labels(raster: Raster) -> np.ndarray:
+    layers = raster.read()
+    if (raster.slope, raster.intercept) == (1, 0):
+        return layers
+    # Writers that scale floating-point labels into integers leave them a hair off whole.
+    return (layers * np.float32(raster.slope) + np.float32(raster.intercept)).round(2)
+
+
+def _labels(array: np.ndarray) -> list[int] | None:
+    """The values other than 0, or None if they are not a few whole positive numbers."""
+    found: set[float] = set()
+    for plane in array.reshape(-1, *array.shape[-2:]):
+        found.update(np.unique(plane[plane != 0])[: MAX_LABELS + 1].tolist())
+        if len(found) > MAX_LABELS or not all(v > 0 and float(v).is_integer() for v in found):
+            return None
+    return sorted(map(int, found))
+
+
+def _place_segment(
+    raster: Raster, segment: Segment, volume: Volume, layers: np.ndarray | None = None
+) -> Placed:
+    if not 0 <= segment.layer < raster.layers:
+        raise damaged(raster.file.name)
+    mask = (_read_labels(raster) if layers is None else layers)[segment.layer] == segment.value
+    placed = np.zeros(volume.grid.shape, dtype=bool)
+    if bounding_box(mask) is None:
+        return placed, ()
+    notes: tuple[str, ...] = ()
+    if not lines_up(volume.grid, raster.grid):
+        # These formats name no study. But a map made from this image cannot reach beyond it.
+        if not fits_inside(volume.grid, raster.grid):
+            raise foreign_outline(
+                segment.name, "its grid neither lines up with nor fits this image"
+            )
+        notes = (
+            f"The outline {quote(segment.name)} is on another grid than the image, "
+            "and was resampled. "
+            "Check that it was drawn on this study.",
+        )
+    paint(placed, volume.grid, mask, raster.grid, segment.name)
+    return placed, notes

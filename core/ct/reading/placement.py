@@ -1,0 +1,103 @@
+"""Put masks from other grids onto a volume's grid, by their place in the patient."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+
+from ..volume import Grid, Volume, bounding_box
+from .choices import foreign_outline
+
+# A voxel centre exactly between two source voxels always goes to the same one.
+TIE_BREAK = 1e-4
+ON_PLANE_STEPS = 0.25
+
+
+def paint(target: np.ndarray, grid: Grid, mask: np.ndarray, mask_grid: Grid, name: str) -> None:
+    """Set each voxel of ``target`` whose centre lies in a true voxel of ``mask``."""
+    box = bounding_box(mask)
+    if box is None:
+        return
+    mask, mask_grid = mask[box], mask_grid.cropped(box)
+    forward = np.linalg.inv(grid.affine) @ mask_grid.affine
+    if _overhangs(mask, forward, grid):
+        raise foreign_outline(name, "it lies partly or wholly outside this image")
+
+    corners = _corners(mask.shape, 0.5) @ forward.T
+    low = np.maximum(np.floor(corners.min(axis=0)[:3]), 0).astype(int)
+    high = np.minimum(np.ceil(corners.max(axis=0)[:3]) + 1, grid.shape).astype(int)
+    backward = np.linalg.inv(forward)
+    rows, columns = np.ogrid[low[1] : high[1], low[2] : high[2]]
+    padded = np.pad(mask, 1)
+    for index in range(low[0], high[0]):
+        source = []
+        for (by_slice, by_row, by_column, offset), size in zip(backward, mask.shape, strict=False):
+            place = np.asarray(by_slice * index + offset + 1.5 + TIE_BREAK)
+            # On parallel grids most terms vanish, and the indices stay one-dimensional.
+            for factor, indices in ((by_row, rows), (by_column, columns)):
+                if abs(factor) > 1e-9:
+                    place = place + factor * indices
+            source.append(np.clip(place, 0, size + 1).astype(np.intp))
+        target[index, low[1] : high[1], low[2] : high[2]] |= padded[tuple(source)]
+
+
+def lines_up(grid: Grid, other: Grid) -> bool:
+    """Whether ``other`` is a crop, extension, flip or transposition of ``grid``."""
+    forward = np.linalg.inv(grid.affine) @ other.affine
+    corners = _corners(other.shape, 0) @ forward.T
+    unit_steps = np.allclose(np.abs(forward[:3, :3]).sum(axis=0), 1, atol=0.01)
+    return bool(unit_steps and np.abs(corners - np.rint(corners)).max() < 0.1)
+
+
+def fits_inside(grid: Grid, other: Grid) -> bool:
+    """Whether ``other`` keeps within the field of ``grid``, give or take two voxels."""
+    corners = grid.to_index(other.to_patient(_corners(other.shape, 0)[:, :3]))
+    slack = 2 * np.maximum(max(other.spacing_mm) / np.array(grid.spacing_mm), 1)
+    return bool(((corners > -slack) & (corners < np.array(grid.shape) - 1 + slack)).all())
+
+
+class Planes:
+    """The planes in which a volume was acquired, as fractional indices along one grid axis.
+
+    They differ from the grid's own where uneven slices were resampled. Outlines drawn slice by
+    slice lie in them, and each stands for the slab that is nearer to it than to any other.
+    """
+
+    def __init__(self, volume: Volume, axis: int) -> None:
+        self.places = np.arange(volume.grid.shape[axis], dtype=float)
+        if volume.source is not None and abs(volume.source.normal @ volume.grid.axes[axis]) > 0.9:
+            positions = np.array([image.position_mm for image in volume.source.images])
+            self.places = np.sort(volume.grid.to_index(positions)[:, axis])
+        ends = [
+            min(self.places[0], 0) - 0.5,
+            max(self.places[-1], volume.grid.shape[axis] - 1) + 0.5,
+        ]
+        self.edges = np.concatenate([ends[:1], (self.places[1:] + self.places[:-1]) / 2, ends[1:]])
+
+    def find(self, places: np.ndarray) -> np.ndarray | None:
+        """The number of the plane at each place, or None if any place is in no plane."""
+        nearest = np.clip(np.searchsorted(self.edges, places) - 1, 0, len(self.places) - 1)
+        return nearest if np.abs(self.places[nearest] - places).max() <= ON_PLANE_STEPS else None
+
+    def slices(self, plane: int) -> slice:
+        """The grid's slices that lie in a plane's slab."""
+        start, stop = np.ceil(self.edges[plane : plane + 2] - TIE_BREAK).astype(int)
+        return slice(max(int(start), 0), max(int(stop), 0))
+
+
+def _corners(shape: tuple[int, ...], margin: float) -> np.ndarray:
+    return np.array(list(product(*[(-margin, size - 1 + margin) for size in shape], [1])))
+
+
+def _overhangs(mask: np.ndarray, forward: np.ndarray, grid: Grid) -> bool:
+    """Whether any true voxel lies clear of the image, so that part of the outline would be lost."""
+    reach = 0.45 + np.abs(forward[:3, :3]).sum(axis=1) / 2
+
+    def outside(indices: np.ndarray) -> bool:
+        places = indices @ forward[:3, :3].T + forward[:3, 3]
+        return bool(((places < -reach) | (places > np.array(grid.shape) - 1 + reach)).any())
+
+    if not outside(_corners(mask.shape, 0)[:, :3]):
+        return False
+    return any(outside(np.insert(np.argwhere(plane), 0, i, axis=1)) for i, plane in enumerate(mask))

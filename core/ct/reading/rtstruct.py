@@ -1,0 +1,140 @@
+"""Outlines in a DICOM RT Structure Set, filled by voxel centre and the even-odd rule."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.dataelem import RawDataElement
+
+from ...errors import InputError, quote
+from ..volume import Volume
+from .choices import OutlineChoice, Placed, foreign_outline
+from .dicom_file import DicomFile
+from .files import damaged, reading
+from .placement import ON_PLANE_STEPS, Planes
+
+CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
+MAX_CROSSINGS = 5_000_000
+
+
+def structure_choices(dicom: DicomFile) -> list[OutlineChoice]:
+    """One choice for each structure, in the file's order."""
+    with reading(dicom.file.name):
+        structures = dicom.get("StructureSetROISequence")
+        if not structures:
+            raise InputError(
+                f"The structure set {quote(dicom.file.name, 200)} is empty or truncated."
+            )
+        series_uids = [
+            series.get("SeriesInstanceUID", "")
+            for place in dicom.get("ReferencedFrameOfReferenceSequence", ())
+            for study in place.get("RTReferencedStudySequence", ())
+            for series in study.get("RTReferencedSeriesSequence", ())
+        ]
+        choices = []
+        for structure in structures:
+            number = int(structure.ROINumber)
+            name = str(structure.get("ROIName") or f"structure {number}")
+            choices.append(
+                OutlineChoice(
+                    name,
+                    number,
+                    dicom.file.name,
+                    partial(_place_structure, dicom, number, name),
+                    dicom.text("PatientID"),
+                    str(structure.get("ReferencedFrameOfReferenceUID") or ""),
+                    str(series_uids[0]) if len(series_uids) == 1 else "",
+                )
+            )
+        return choices
+
+
+def fill_even_odd(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Pixels whose centre is inside an odd number of (row, column) polygons.
+
+    A contour within another is therefore a hole, however the writer marked it.
+    """
+    start = np.concatenate(polygons)
+    end = np.concatenate([np.roll(polygon, -1, axis=0) for polygon in polygons])
+    # An edge crosses the rows from its lower end up to, and not including, its upper end.
+    first, last = np.clip(np.ceil(np.sort([start[:, 0], end[:, 0]], axis=0)), 0, shape[0]).astype(
+        int
+    )
+    counts = last - first
+    if counts.sum() > MAX_CROSSINGS:
+        raise InputError("A contour is too intricate to fill. Smooth it and export it again.")
+    edge = np.repeat(np.arange(len(start)), counts)
+    rows = first[edge] + np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts)
+    (row, column), (rise, run) = start[edge].T, (end - start)[edge].T
+    columns = np.clip(np.ceil(column + (rows - row) * run / rise), 0, shape[1]).astype(int)
+    crossings = np.zeros((shape[0], shape[1] + 1), dtype=np.uint8)
+    np.bitwise_xor.at(crossings, (rows, columns), 1)
+    return np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1].view(bool)
+
+
+def _place_structure(dicom: DicomFile, number: int, name: str, volume: Volume) -> Placed:
+    grid = volume.grid
+    mask = np.zeros(grid.shape, dtype=bool)
+    contours = [grid.to_index(points) for points in _read_contours(dicom, number)]
+    if not contours:
+        return mask, ()
+    points = np.concatenate(contours)
+    if (points < -1.5).any() or (points > np.array(grid.shape) + 0.5).any():
+        raise foreign_outline(name, "it reaches slices or places that are absent from this image")
+    thickness = np.max([np.ptp(contour, axis=0) for contour in contours], axis=0)
+    axis = int(thickness.argmin())
+    planes = Planes(volume, axis)
+    found = planes.find(np.array([contour[:, axis].mean() for contour in contours]))
+    if found is None or thickness[axis] > 2 * ON_PLANE_STEPS:
+        if volume.holes:
+            raise InputError(
+                f"The outline {quote(name)} is drawn on slices that are missing: "
+                "the series has a hole. "
+                "Export the whole series again."
+            )
+        raise foreign_outline(name, "it is drawn on slices that are absent from this image")
+    skips = np.diff(np.unique(found)) > 1
+    if skips.sum() > max(len(skips) / 2, 1):
+        raise InputError(
+            f"The outline {quote(name)} skips slices of this series, "
+            "so its volume would be too small. "
+            "Open the series that it was drawn on, or interpolate it before exporting."
+        )
+    by_plane = defaultdict(list)
+    for plane, contour in zip(found, contours, strict=True):
+        # Rounding keeps a vertex that lies on a voxel centre from falling to either side by chance.
+        by_plane[plane].append(np.delete(contour, axis, axis=1).round(6))
+    stacked = np.moveaxis(mask, axis, 0)
+    for plane, polygons in by_plane.items():
+        stacked[planes.slices(plane)] = fill_even_odd(polygons, stacked.shape[1:])
+    return mask, ()
+
+
+def _read_contours(dicom: DicomFile, number: int) -> list[np.ndarray]:
+    """The LPS vertices of each closed contour of one structure."""
+    dataset = dicom.dataset()
+    with reading(dicom.file.name):
+        element = dataset.get_item("ROIContourSequence")
+        # pydicom parses what there is of a cut-off sequence, which would lose slices unnoticed.
+        cut_off = isinstance(element, RawDataElement) and len(element.value or b"") < element.length
+        if element is None or cut_off:
+            raise damaged(dicom.file.name)
+        return [
+            _vertices(contour)
+            for structure in dataset.ROIContourSequence
+            if int(structure.ReferencedROINumber) == number
+            for contour in structure.get("ContourSequence") or ()
+            if contour.ContourGeometricType in CLOSED
+        ]
+
+
+def _vertices(contour: Dataset) -> np.ndarray:
+    # Splitting the raw text is many times quicker than pydicom's object for each number.
+    text = contour.get_item("ContourData").value
+    vertices = np.array(text.strip(b"\0 ").split(b"\\"), dtype=float).reshape(-1, 3)
+    if not np.isfinite(vertices).all():
+        raise ValueError("A contour has a vertex that is not a number.")
+    return vertices

@@ -1,0 +1,222 @@
+"""Sort the files of a study into CT series, outlines, and what is set aside."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...errors import InputError, quote
+from ...jobs import Progress, silent
+from ..volume import Volume, canonical
+from .choices import OutlineChoice, named_apart, numbered
+from .files import File, Sources, collect, damaged
+from .hounsfield import check_hounsfield, volume_to_hounsfield
+from .label_maps import is_label_map, label_choices
+from .rasters import Raster, read_raster
+from .stacking import Stack, straighten
+
+if TYPE_CHECKING:
+    from .dicom_file import DicomFile, Frame
+
+CT_IMAGE_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("2", "2.1", "2.2"))
+IMAGE_SUFFIXES = (".dcm", ".nii", ".nii.gz", ".nrrd")
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One volume on offer. ``label`` is unique in its study; nothing is decoded until ``load``."""
+
+    label: str
+    number: str
+    description: str
+    slice_count: int
+    uid: str
+    frame_of_reference: str
+    _load: Callable[[Progress], Volume] = field(repr=False)
+
+    def load(self, progress: Progress = silent) -> Volume:
+        return self._load(progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """``series`` come largest first; ``set_aside`` says in sentences what was not used."""
+
+    series: list[Series]
+    outlines: list[OutlineChoice]
+    set_aside: list[str]
+
+    def choose(self, name: str | None = None) -> Series:
+        """The series with this number, description, label or UID; without a name, the only one."""
+        wanted = (name or "").strip().casefold()
+        found = [
+            one
+            for one in self.series
+            if not wanted
+            or wanted in map(str.casefold, (one.number, one.description, one.label, one.uid))
+        ]
+        if len(found) == 1:
+            return found[0]
+        problem = (
+            f"No one series is called {quote(name)}" if name else "The study has several series"
+        )
+        listing = "; ".join(quote(one.label, 200) for one in self.series[:20])
+        raise InputError(f"{problem}. Choose by number, description or label from: {listing}.")
+
+
+def scan(sources: Sources, progress: Progress = silent, *, need_image: bool = True) -> Study:
+    """Read the headers of a folder, loose files, a zip, or NIfTI or NRRD files.
+
+    With ``need_image=False``, outlines alone are enough.
+    """
+    files = collect(sources)
+    dicoms = read_dicom_headers(files, progress)
+    aside: Counter[str] = Counter()
+    series = _dicom_series(dicoms, aside)
+    outlines = dicom_outlines(dicoms)
+
+    rasters = [read_raster(file) for file in files if file.kind in ("nifti", "nrrd")]
+    may_be_labels = bool(series) or len(rasters) > 1 or not need_image
+    for raster in rasters:
+        if raster.segments or (may_be_labels and is_label_map(raster)):
+            outlines += label_choices(raster)
+        else:
+            name, count = raster.file.name, _axial_slices(raster)
+            load = partial(_load_raster, raster)
+            series.append(Series(f"{name}, {count} slices", "", name, count, "", "", load))
+
+    for file in files:
+        if file.kind == "other" and file.name.lower().endswith(IMAGE_SUFFIXES):
+            raise damaged(file.name)
+        if file.kind in ("other", "zip"):
+            aside["not an image" if file.kind == "other" else "a zip inside a zip"] += 1
+    set_aside = [
+        f"{count} {'file was' if count == 1 else 'files were'} set aside: {reason}."
+        for reason, count in aside.items()
+    ]
+    if not series and (need_image or not outlines):
+        found = ["There are only outlines or label maps."] if outlines else []
+        raise InputError(
+            " ".join(["No CT image was found.", *found, *set_aside])
+            + " Give a CT series as DICOM files or their zip, or a NIfTI or NRRD file."
+        )
+    series.sort(key=lambda one: -one.slice_count)
+    labels = numbered([one.label for one in series])
+    series = [replace(one, label=label) for one, label in zip(series, labels, strict=True)]
+    return Study(series, named_apart(outlines), set_aside)
+
+
+def load_image(sources: Sources, series: str | None = None, progress: Progress = silent) -> Volume:
+    """The named series of a study, or its only one."""
+    return scan(sources).choose(series).load(progress)
+
+
+def read_dicom_headers(files: list[File], progress: Progress = silent) -> list[DicomFile]:
+    wanted = [file for file in files if file.kind == "dicom"]
+    if not wanted:
+        return []
+    from .dicom_file import DicomFile, Memo
+
+    memo: Memo = {}
+    dicoms = []
+    for done, file in enumerate(wanted):
+        progress(done / len(wanted), "Reading the headers")
+        dicoms.append(DicomFile(file, memo))
+    return dicoms
+
+
+def dicom_outlines(dicoms: list[DicomFile]) -> list[OutlineChoice]:
+    choices: list[OutlineChoice] = []
+    for dicom in dicoms:
+        if dicom.modality == "RTSTRUCT":
+            from .rtstruct import structure_choices
+
+            choices += structure_choices(dicom)
+        elif dicom.modality == "SEG":
+            from .dicom_seg import segment_choices
+
+            choices += segment_choices(dicom)
+    return choices
+
+
+def _axial_slices(raster: Raster) -> int:
+    return canonical(np.broadcast_to(0, raster.grid.shape), raster.grid)[1].shape[0]
+
+
+def _dicom_series(dicoms: list[DicomFile], aside: Counter[str]) -> list[Series]:
+    if not dicoms:
+        return []
+    from .dicom_series import distinct_slices, group_frames, load_frames
+
+    stacks = group_frames([frame for dicom in dicoms for frame in _ct_frames(dicom, aside)])
+    patients = {dicom.text("PatientID") or dicom.text("PatientName") for dicom in dicoms}
+    if len(patients - {""}) > 1:
+        raise InputError(
+            f"These files belong to {len(patients - {''})} different patients. "
+            "Open one patient's study at a time."
+        )
+    counts = [distinct_slices(frames) for frames, _ in stacks]
+    several_dates = len({frames[0].file.text("StudyDate") for frames, _ in stacks}) > 1
+    series = []
+    for (frames, phase), count in zip(stacks, counts, strict=True):
+        if count == 1 and max(counts) > 1:
+            aside["a single image, not a series"] += len(frames)
+            continue
+        first = frames[0].file
+        number, description = first.text("SeriesNumber"), first.text("SeriesDescription")
+        parts = (
+            f"Series {number}".strip() + (f": {description}" if description else ""),
+            phase and f"phase {phase}",
+            ("sagittal", "coronal", "")[int(np.abs(frames[0].normal).argmax())],
+            several_dates and first.text("StudyDate"),
+        )
+        title = ", ".join(part for part in parts if part)
+        label = f"{title}, {count} {'slice' if count == 1 else 'slices'}"
+        uid, place = first.text("SeriesInstanceUID"), first.text("FrameOfReferenceUID")
+        load = partial(load_frames, frames, title)
+        series.append(Series(label, number, description, count, uid, place, load))
+    return series
+
+
+def _ct_frames(dicom: DicomFile, aside: Counter[str]) -> list[Frame]:
+    """The file's frames if it is a CT slice; else count why it is not."""
+    is_ct = dicom.modality == "CT" or dicom.sop_class in CT_IMAGE_CLASSES
+    # A file cut off inside its header parses without complaint, and simply ends early.
+    if (is_ct or not dicom.modality) and dicom.get("BitsAllocated") is None:
+        if dicom.sop_class in CT_IMAGE_CLASSES or not dicom.sop_class:
+            raise damaged(dicom.file.name)
+        aside["not an image"] += 1
+    elif dicom.modality in ("RTSTRUCT", "SEG"):
+        pass
+    elif not is_ct or dicom.modality not in ("CT", ""):
+        aside[f"the modality is {dicom.modality[:16] or 'unknown'}, not CT"] += 1
+    elif "LOCALIZER" in dicom.text("ImageType"):
+        aside["a scout view"] += 1
+    elif dicom.get("SamplesPerPixel", 1) == 1 and (frames := dicom.frames()):
+        return frames
+    else:
+        aside["a picture with no position in the patient, such as a dose report"] += 1
+    return []
+
+
+def _load_raster(raster: Raster, progress: Progress) -> Volume:
+    name = raster.file.name
+    if raster.layers > 1:
+        raise InputError(
+            f"The file {quote(name, 200)} holds {raster.layers} volumes. Save one CT on its own."
+        )
+    progress(0.0, "Reading the image")
+    hu, grid = volume_to_hounsfield(raster.read()[0], raster.slope, raster.intercept), raster.grid
+    notes = check_hounsfield(hu, grid, name)
+    if np.abs(np.array(grid.axes) @ np.transpose(grid.axes) - np.eye(3)).max() > 1e-3:
+        if abs(np.dot(grid.axes[1], grid.axes[2])) > 1e-3:
+            hu, grid = canonical(hu, grid)
+        hu, grid, corrections = straighten(hu, Stack.of_grid(grid))
+        notes += corrections
+    hu, grid = canonical(hu, grid)
+    return Volume(np.ascontiguousarray(hu), grid, name, notes, simulated=raster.simulated)

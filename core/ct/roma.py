@@ -1,0 +1,69 @@
+"""The Risk of Ovarian Malignancy Algorithm (Moore et al., Gynecol Oncol 2009;112:40)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..evidence import Evidence
+from ..fields import Number, Unit, yes_no
+
+POPULATION = (
+    "ROMA is for women of 18 or over with an adnexal mass for which surgery is planned. "
+    "It is not a screening test."
+)
+# Intercept, then the weights of ln HE4 and ln CA-125, by whether she is past the menopause.
+COEFFICIENTS = {False: (-12.0, 2.38, 0.0626), True: (-8.09, 1.04, 0.732)}
+# The risk from which each assay calls a woman high-risk: before the menopause, then after it.
+ASSAY_CUTOFFS = {"Roche Elecsys": (0.114, 0.299), "Fujirebio": (0.131, 0.277)}
+
+MENOPAUSAL = yes_no(
+    "menopausal",
+    "Postmenopausal",
+    yes=("post", "postmenopausal"),
+    no=("pre", "premenopausal"),
+    aliases=("menopause", "menopausal_status"),
+)
+CA125 = Number(
+    name="ca125",
+    label="CA-125",
+    units=(Unit("U/mL", spellings=("kU/L", "IU/mL", "kIU/L")),),
+    low=0.1,
+    high=1_000_000,
+)
+HE4 = Number(
+    name="he4", label="HE4", units=(Unit("pmol/L", spellings=("pM",)),), low=1, high=100_000
+)
+FIELDS = (MENOPAUSAL, CA125, HE4)
+
+
+@dataclass(frozen=True)
+class Roma:
+    """The index and the cut-off that it is judged by, both from 0 to 1."""
+
+    risk: float
+    cutoff: float
+    evidence: Evidence = Evidence.PUBLISHED
+
+    @property
+    def high_risk(self) -> bool:
+        """Judged as laboratories report it, to a tenth of a per cent."""
+        return round(self.risk, 3) >= round(self.cutoff, 6)
+
+
+def roma(menopausal: bool, ca125: float, he4: float, cutoff: float) -> Roma:
+    """ROMA from CA-125 in U/mL and HE4 in pmol/L. ``cutoff`` is a fraction, such as 0.114."""
+    if menopausal not in (False, True):
+        raise InputError("ROMA needs the menopausal status, as True or False.")
+    for field, value in ((CA125, ca125), (HE4, he4)):
+        try:
+            if math.isnan(field.read(str(value))):
+                raise InputError("ROMA needs a value")
+        except InputError as error:
+            raise InputError(f"{field.label}: {error}.") from None
+    if not 0.01 <= cutoff < 1:
+        raise InputError("The ROMA cut-off must be at least 1% and below 100%.")
+    intercept, per_he4, per_ca125 = COEFFICIENTS[bool(menopausal)]
+    index = intercept + per_he4 * math.log(he4) + per_ca125 * math.log(ca125)
+    return Roma(1 / (1 + math.exp(-index)), cutoff)
