@@ -10,7 +10,7 @@ from .fields import Choice, Field, Number
 from .tables import Table
 
 ID = "id"
-_ID_COLUMNS = (ID, "patient_id", "bcr_patient_barcode", "subject_id", "study_id", "case_id")
+_ID_COLUMNS = (ID, "bcr_patient_barcode", "patient_id", "subject_id", "study_id", "case_id")
 _OTHER_ID_COLUMNS = ("record_id", "patient", "mrn", "patient_number", "hospital_number")
 _BRACKETED = re.compile(r"(?P<name>.+?) ?[(\[](?P<detail>[^()\[\]]+)[)\]]")
 

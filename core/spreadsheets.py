@@ -2,12 +2,15 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 
 
-def to_csv(frame: pd.DataFrame, *, for_excel: bool = False) -> bytes:
+def to_csv(
+    frame: pd.DataFrame, *, for_excel: bool = False, significant_digits: int | None = None
+) -> bytes:
     """UTF-8 CSV in which text that could run as a formula has an apostrophe before it.
 
     `for_excel` adds the byte-order mark without which Excel garbles accents.
@@ -16,6 +19,12 @@ def to_csv(frame: pd.DataFrame, *, for_excel: bool = False) -> bytes:
     safe = frame.copy(deep=False)
     for column in text_columns:
         safe[column] = frame[column].astype(object).map(_inert)
+    if significant_digits:
+        # Each distinct number is formatted once: formatting is most of the cost of a long table.
+        for column in frame.select_dtypes("float").columns:
+            codes, distinct = pd.factorize(frame[column])
+            texts = [f"{number:.{significant_digits}g}" for number in distinct.tolist()]
+            safe[column] = np.array([*texts, ""], dtype=object)[codes]
     text = safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
     return text.encode("utf-8-sig" if for_excel else "utf-8")
 

@@ -73,6 +73,7 @@ CA19_9 = Number(
     low=0,
     high=1_000_000,
     threshold=Threshold(37),
+    aliases=("CA 19.9",),
     help="Before surgery. The model uses only whether it is above 37 U/mL, so >1000 will do.",
 )
 HE4 = Number(

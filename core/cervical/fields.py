@@ -103,7 +103,7 @@ PRIMARY_TREATMENT = Choice(
             "lletz",
             "trachelectomy",
         )
-    },  # fmt: skip
+    },
     given=("figo_stage",),
     help="The first treatment, given or planned; chemoradiation counts as radiotherapy. Treatment "
     "follows how ill a woman is, so changing this entry does not show a treatment's effect.",

@@ -1,0 +1,121 @@
+"""The bundles cervical-cox-pfs and cervical-cox-os: Table 4 with baselines for its cohort."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import qmc
+
+from ..bundles import Bundle
+from ..evidence import Evidence
+from ..patients import as_frame
+from ..survival.model import Reference, common_parts
+from ..survival.published import Study, paper, published_cox_parts, published_design
+from ..tables import Table
+from .fields import FIELDS, HORIZONS_MONTHS, OUTCOMES, POPULATION, RULES
+from .tcga import validate_on_tcga
+
+_LAB_PROFILES = 64
+
+
+def reference_cohort() -> Reference:
+    """Each stage with its treatments, by each histology, by evenly spread laboratory profiles."""
+    source = paper("cervical")
+    sampler = qmc.LatinHypercube(
+        len(source["quartiles"]), scramble=False, optimization="random-cd", seed=0
+    )
+    # Normal on each side of the median, with that side's spread taken from its quartile.
+    scores = ndtri(sampler.random(_LAB_PROFILES)) / ndtri(0.75)
+    labs = {
+        name: median + z * np.where(z < 0, median - lower, upper - median)
+        for z, (name, (lower, median, upper)) in zip(
+            scores.T, source["quartiles"].items(), strict=True
+        )
+    }
+    rows, weights = [], []
+    for stage, treatments in source["assumed_treatment_by_stage"].items():
+        for treatment, histology, i in product(
+            treatments, source["histology_counts"], range(_LAB_PROFILES)
+        ):
+            choices = {"figo_stage": stage, "primary_treatment": treatment, "histology": histology}
+            rows.append(choices | {name: values[i] for name, values in labs.items()})
+            weights.append(treatments[treatment] * source["histology_counts"][histology])
+    return Reference(as_frame(FIELDS, rows), np.array(weights) / sum(weights))
+
+
+def censored_follow_up_months() -> np.ndarray:
+    """Equally likely times with the paper's quartiles, exponential between and beyond them."""
+    source = paper("cervical")
+    months = [0, *source["censored_follow_up_quartiles_months"]]
+    knots = list(-np.log1p(-np.array([0, 0.25, 0.5, 0.75])))
+    longest = source["longest_follow_up_months"]
+    knots.append(knots[3] + (knots[3] - knots[2]) * (longest - months[3]) / (months[3] - months[2]))
+    return np.interp(-np.log1p(-(np.arange(400) + 0.5) / 400), knots, [*months, longest])
+
+
+def build(endpoint: str, tcga: Table | None = None) -> Bundle:
+    """`endpoint` is "pfs" or "os". With the TCGA-CESC table, its validation is attached."""
+    source = paper("cervical")
+    ratios, outcome = source[endpoint]["hazard_ratios"], OUTCOMES[endpoint]
+    medians = {name: quartiles[1] for name, quartiles in source["quartiles"].items()}
+    design, reference = published_design(FIELDS, ratios, medians), reference_cohort()
+    events, max_months = source[endpoint]["events"], max(HORIZONS_MONTHS)
+    study = Study(source["patients"], events, censored_follow_up_months(), of_censored_only=True)
+    settings, arrays = common_parts(
+        design,
+        reference,
+        outcome=outcome,
+        horizons_months=HORIZONS_MONTHS,
+        max_months=max_months,
+        rules=RULES,
+        central_share=0.99,
+    )
+    cox_settings, cox_arrays = published_cox_parts(design, ratios, reference, study, max_months)
+    bundle = Bundle(
+        name=f"cervical-cox-{endpoint}",
+        title=f"Cervical {outcome.survival.lower()}, Cox model (Matsuo et al.)",
+        kind="cox",
+        tool=f"cervical-{endpoint}",
+        evidence=Evidence.PUBLISHED,
+        fields=design.fields,
+        settings=settings | cox_settings,
+        arrays=arrays | cox_arrays,
+        population=POPULATION,
+        cohort={
+            "patients": study.patients,
+            "events": events,
+            "setting": "Los Angeles County + USC Medical Center; diagnosed from 2000 to 2014",
+        },
+        validation=[
+            {
+                "title": "In the paper",
+                "text": f"Cross-validated C-index {source[endpoint]['c_index']}, for a Cox model "
+                "on all 40 inputs. The paper gives none for the Table 4 model itself.",
+            }
+        ],
+        supplied=[
+            f"The baseline hazard. The paper gives none. Ours gives its {events} events in 768 "
+            "women, with the case mix of Table 1 and the follow-up of its censored patients.",
+            "The timing of events: a constant baseline hazard. The ranges take in Weibull shapes "
+            "from 0.7 to 1.3.",
+            "Which stages had which treatment, within Table 1's totals: hysterectomy mostly in "
+            "stage I, and neither hysterectomy nor radiotherapy mostly in stage IV.",
+            "Histology, heart rate and laboratory values independent of stage and of one another.",
+        ],
+        limits=[
+            "The absolute figures have been checked on one outside cohort, without treatment or "
+            "laboratory values, and were too favourable there for stage I.",
+            "One hospital; 72% of the women were Hispanic. Treatment has changed since 2014.",
+            "Staging is FIGO 2014, which ignores lymph nodes. Stage IIIC of FIGO 2018 is scored "
+            "by its local extent.",
+            "Treatment ratios compare different women. They are not treatment effects.",
+            "Ratios per unit are printed to two or three decimals, so their effect is imprecise "
+            "far from the cohort's median.",
+            "Outside the central 99% of the cohort's risks, the page gives a bound, not a figure.",
+        ],
+        citation=source["citation"],
+    )
+    if tcga is None:
+        return bundle
+    return replace(bundle, validation=[validate_on_tcga(bundle, tcga), *bundle.validation])

@@ -1,0 +1,57 @@
+"""The published cervical models against the public TCGA-CESC cohort, for their facts sheets."""
+
+import numpy as np
+import pandas as pd
+
+from ..bundles import Bundle, Validation
+from ..patients import read_patients
+from ..survival.cox import CoxModel
+from ..survival.estimate import point_risks
+from ..survival.metrics import concordance, kaplan_meier
+from ..survival.wording import duration
+from ..tables import Table
+
+_DAYS_PER_MONTH = 365.25 / 12
+# The paper's PFS counts only deaths from cervical cancer, as TCGA's progression-free interval does.
+_COLUMNS = {"cervical-os": "OS", "cervical-pfs": "PFI"}
+
+
+def validate_on_tcga(bundle: Bundle, table: Table) -> Validation:
+    """`table` is the CESC part of the TCGA Clinical Data Resource."""
+    model, column = CoxModel(bundle), _COLUMNS[bundle.tool]
+    patients = read_patients(table, model.fields)
+    staged = (patients.problems == "").to_numpy()
+    values, cells = patients.values[staged], table.cells[staged]
+    event = pd.to_numeric(cells[column]).to_numpy() == 1
+    months = pd.to_numeric(cells[f"{column}.time"]).to_numpy() / _DAYS_PER_MONTH
+    horizons = model.horizons_months
+    risks = point_risks(model, values, horizons)
+    groups = {"All": np.ones(len(values), bool)} | {
+        f"Stage {stage}": (values["figo_stage"] == stage).to_numpy()
+        for stage in values["figo_stage"].cat.categories
+    }
+    rows = []
+    for name, members in groups.items():
+        observed = kaplan_meier(months[members], event[members])
+        for position, horizon in enumerate(horizons):
+            survival = observed.interval_at(horizon)
+            rows.append(
+                {
+                    "Patients": f"{name} ({members.sum()})",
+                    "At": duration(horizon),
+                    "Predicted": f"{1 - risks[members, position].mean():.0%}",
+                    "Observed (95% interval)": None
+                    if np.isnan(survival.value)
+                    else survival.text(".0%"),
+                    "Still followed": int((months[members] >= horizon).sum()),
+                }
+            )
+    c_index = concordance(months, event, risks[:, -1])
+    return {
+        "title": f"TCGA-CESC: predicted against observed {model.outcome.survival.lower()}",
+        "text": f"C-index {c_index.text('.3f')} on {len(values)} staged patients with "
+        f"{event.sum()} events (TCGA's {column} endpoint). The table gives no treatment, heart "
+        "rate or laboratory value, so these were unknown. Data: TCGA Research Network; endpoints "
+        "from Liu et al., Cell 2018.",
+        "rows": rows,
+    }

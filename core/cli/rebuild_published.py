@@ -1,0 +1,25 @@
+"""Rebuild the published bundles from assets/published, after a change to it or to the method."""
+
+import argparse
+from pathlib import Path
+
+from ..bot import published as bot
+from ..bundles import save_bundle
+from ..cervical import published as cervical
+from ..registry import BUILT_IN
+from ..storage import remove_folder
+from ..tables import read_table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tcga", type=Path, help="TCGA-CDR_CESC.csv, for the facts sheets")
+    tcga = read_table(parser.parse_args().tcga)
+    for bundle in (bot.build(), cervical.build("pfs", tcga), cervical.build("os", tcga)):
+        if (BUILT_IN / bundle.name).exists():
+            remove_folder(BUILT_IN / bundle.name)
+        print(save_bundle(bundle, BUILT_IN / bundle.name))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""gynrisk template: a blank table with a model's columns."""
+
+import argparse
+
+from ..patients import blank_template
+from ..spreadsheets import to_csv
+from ..survival.loading import load_model
+from .console import emit, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a model's name, or a bundle's path")
+
+
+def run(args: argparse.Namespace) -> int:
+    template = blank_template(load_model(args.model).fields)
+    emit(to_csv(template["patients"]))
+    say(template["guide"].drop(columns="notes").to_string(index=False))
+    return 0

@@ -1,0 +1,52 @@
+"""An assessment as a FHIR R4 RiskAssessment (hl7.org/fhir/R4/riskassessment.html)."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from ..evidence import DISCLAIMER, require_clinical
+from .assessment import Assessment
+from .summary import inputs, remarks, source
+from .wording import Answer, duration
+
+_UCUM = "http://unitsofmeasure.org"
+
+
+def risk_assessment(assessments: Sequence[Assessment]) -> dict[str, Any]:
+    """The subject is left unidentified, for the receiving system to fill in."""
+    predictions = []
+    for each in assessments:
+        require_clinical(each.model.bundle.evidence)
+        answers = each.answers_at(each.model.horizons_months, as_risk=True)
+        predictions += [_prediction(each, answer) for answer in answers]
+    return {
+        "resourceType": "RiskAssessment",
+        "status": "preliminary",
+        "subject": {"display": "Patient not identified in GynRisk"},
+        "occurrenceDateTime": datetime.now(UTC).isoformat(timespec="seconds"),
+        "method": {"text": " ".join(map(source, assessments))},
+        "basis": [{"display": f"{label}: {text}"} for label, text in inputs(assessments).items()],
+        "prediction": predictions,
+        "note": [{"text": text} for text in (*remarks(assessments), DISCLAIMER)],
+    }
+
+
+def _prediction(assessment: Assessment, risk: Answer) -> dict[str, Any]:
+    outcome = assessment.model.outcome
+    # FHIR gives probabilities as percentages (its invariants ras-1 and ras-2).
+    percentage = round(100 * risk.chance, 1)
+    probability: dict[str, Any] = {"probabilityDecimal": percentage}
+    if risk.bound:
+        end = "low" if risk.bound == "above" else "high"
+        probability = {
+            "probabilityRange": {
+                end: {"value": percentage, "unit": "%", "system": _UCUM, "code": "%"}
+            }
+        }
+    # whenRange would be read as the patient's age, so the horizon is part of the outcome.
+    what = f"{outcome.event} within {duration(risk.months)} of {outcome.origin}"
+    return {
+        "outcome": {"text": what[0].upper() + what[1:]},
+        **probability,
+        "rationale": f"{risk.sentence}. {assessment.model.bundle.evidence.label}.",
+    }

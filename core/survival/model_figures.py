@@ -1,0 +1,262 @@
+"""Figures of a Cox model itself: its nomogram, with a patient marked, and its forest plot."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ..fields import Number
+from ..figures import BLUE, GREY, VERMILION, figure, plain, translucent
+from .assessment import Assessment
+from .cox import CoxModel
+from .estimate import central_risks, completions
+from .nomogram import Nomogram, nomogram, round_ticks
+from .wording import duration
+
+# Most wanted first: a tick too close to an earlier one is left out.
+_RISK_TICKS = (
+    0.5,
+    0.1,
+    0.9,
+    0.01,
+    0.99,
+    0.3,
+    0.7,
+    0.05,
+    0.95,
+    0.2,
+    0.8,
+    0.02,
+    0.4,
+    0.6,
+    0.03,
+    0.15,
+)
+_POINTS_PER_CHARACTER = 1.25
+
+
+@dataclass
+class _Drawing:
+    """Rows of a nomogram from the top down, on a width of 100."""
+
+    names: list[str] = field(default_factory=list)
+    lines: list[tuple[Any, Any]] = field(default_factory=list)
+    ticks: list[tuple[float, int, str, str]] = field(default_factory=list)
+    guides: list[tuple[Any, Any]] = field(default_factory=list)
+    spans: list[tuple[Any, Any]] = field(default_factory=list)
+    marks: list[tuple[float, int, str]] = field(default_factory=list)
+
+    def add_row(
+        self,
+        name: str,
+        ticks: Iterable[tuple[float, str]],
+        ends: Iterable[float] = (),
+        *,
+        thin: bool,
+    ) -> int:
+        """Crowded labels are left out if `thin`, and otherwise take turns above and below."""
+        row, ticks = len(self.names), list(ticks)
+        self.names.append(name)
+        extent = [*ends, *(x for x, _ in ticks)] or [0]
+        self.lines += [(min(extent), row), (max(extent), row), (None, None)]
+        if not thin:
+            together: dict[float, list[str]] = {}
+            for x, label in ticks:
+                together.setdefault(round(x, 6), []).append(label)
+            ticks = [(x, ", ".join(labels)) for x, labels in sorted(together.items())]
+        placed: dict[str, list[tuple[float, float]]] = {"top center": [], "bottom center": []}
+        for x, label in ticks:
+            half = _POINTS_PER_CHARACTER * (len(label) + 1) / 2
+            room = {
+                side: min((abs(x - at) - half - other for at, other in taken), default=100)
+                for side, taken in placed.items()
+            }
+            fits = room["top center"] >= 0
+            if fits or not thin:
+                side = "top center" if fits else max(room, key=lambda side: room[side])
+                placed[side].append((x, half))
+                self.ticks.append((x, row, plain(label), side))
+        return row
+
+    def traces(self) -> list[dict[str, Any]]:
+        x, y, labels, sides = zip(*self.ticks, strict=True)
+        tick = {"symbol": "line-ns", "size": 7, "line": {"color": GREY, "width": 1.5}}
+        mark = {"symbol": "diamond", "size": 10, "color": VERMILION}
+        return [
+            _lines(self.spans, translucent(VERMILION, 0.25), 9)
+            | {"name": "Unknown input: likely span", "showlegend": bool(self.spans)},
+            _lines(self.guides, translucent(VERMILION, 0.55), 1, dash="dot"),
+            _lines(self.lines, GREY, 1.5),
+            {"x": x, "y": y, "text": labels, "textposition": sides, "mode": "markers+text"}
+            | {"marker": tick, "textfont": {"size": 11}, "cliponaxis": False}
+            | {"hoverinfo": "skip", "showlegend": False},
+            dict(zip(("x", "y", "hovertext"), zip(*self.marks, strict=True), strict=False))
+            | {"mode": "markers", "marker": mark, "name": "This patient", "hoverinfo": "text"},
+        ]
+
+
+def nomogram_figure(model: CoxModel, patient: Assessment | None = None) -> go.Figure:
+    scales, drawing = nomogram(model, patient.values if patient else None), _Drawing()
+    drawing.add_row("<b>Points</b>", [(x, str(x)) for x in range(0, 101, 10)], thin=True)
+    possible = _possible_rows(model, patient) if patient else model.reference_matrix[:0]
+    for axis in scales.axes:
+        declared = axis.field
+        is_scale = isinstance(declared, Number) and not declared.threshold
+        name = (
+            f"{declared.label} ({declared.unit})" if is_scale and declared.unit else declared.label
+        )  # type: ignore[union-attr]
+        row = drawing.add_row(
+            plain(name), zip(axis.points, axis.labels, strict=True), thin=is_scale
+        )
+        if patient is None:
+            continue
+        if (value := patient.values[declared.name]) is None:
+            columns = model.design.columns_of(declared.name)
+            effects = possible[:, columns] @ model.coefficients[columns] - axis.floor
+            drawing.spans += _span(effects * scales.points_per_log_hazard, row)
+        else:
+            [points] = scales.points(axis, [value])
+            drawing.marks.append((points, row, f"{points:.0f} points"))
+            drawing.guides += [(points, row), (points, 0), (None, None)]
+    _add_results(drawing, scales, patient, scales.total(possible))
+    rows = len(drawing.names)
+    return figure(
+        model.bundle.evidence,
+        height=70 + 43 * rows,
+        traces=drawing.traces(),
+        margin={"l": 10, "r": 10, "t": 26, "b": 0},
+        xaxis={"visible": False, "range": [-11, 108], "fixedrange": True},
+        yaxis=_row_axis(drawing.names, below=0.1),
+    )
+
+
+def nomogram_reading(patient: Assessment) -> pd.DataFrame:
+    """Her points, input by input, where all are known."""
+    assert isinstance(patient.model, CoxModel)
+    scales = nomogram(patient.model, patient.values)
+    rows = [
+        (a.field.label, scales.points(a, [patient.values[a.field.name]])[0]) for a in scales.axes
+    ]
+    return pd.DataFrame(rows, columns=["input", "points"])
+
+
+def forest_figure(model: CoxModel) -> go.Figure:
+    """Hazard ratios with 95% intervals. A number's ratio is for a round step of about one SD."""
+    names, rows = [], []
+    for position, term in enumerate(model.design.terms):
+        declared, name, step = model.design.field(term.field), model.design.term_label(term), 1.0
+        if isinstance(declared, Number) and not declared.threshold:
+            ticks = round_ticks(0, float(model.reference.values[term.field].std()), 1)
+            name, step = f"{name}, per {declared.describe(ticks[1])}", ticks[1] / term.scale
+        names.append(plain(name))
+        rows.append(
+            np.exp(step * np.array([model.coefficients[position], *model.intervals[position]]))
+        )
+    ratio, low, high = np.array(rows).T
+    reach = np.log10([max(min(low.min(), 0.8), 1e-3), min(max(high.max(), 1.25), 1e3)])
+    ticks = np.array([0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 100])
+    trace = {
+        "x": ratio,
+        "y": list(range(len(names))),
+        "mode": "markers",
+        "marker": {"symbol": "square", "size": 9, "color": BLUE},
+        "error_x": {"array": high - ratio, "arrayminus": ratio - low, "color": BLUE, "width": 3},
+        "hoverinfo": "skip",
+    }
+    return figure(
+        model.bundle.evidence,
+        x="Hazard ratio (95% interval)",
+        height=110 + 29 * len(names),
+        traces=[trace],
+        margin={"l": 10, "r": 140, "t": 10, "b": 10},
+        shapes=[
+            {"type": "line", "x0": 1, "x1": 1, "y0": 0, "y1": 1, "yref": "paper"}
+            | {"line": {"color": GREY, "dash": "dot", "width": 1}}
+        ],
+        annotations=[
+            {"text": f"{row[0]:.2f} ({row[1]:.2f} to {row[2]:.2f})", "x": 1, "y": y}
+            | {"xref": "paper", "xanchor": "left", "showarrow": False}
+            for y, row in enumerate(rows)
+        ],
+        xaxis={"type": "log", "range": reach + np.array([-0.05, 0.05]), "fixedrange": True}
+        | {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]},
+        yaxis=_row_axis(names, below=0.4),
+    )
+
+
+def _add_results(
+    drawing: _Drawing, scales: Nomogram, patient: Assessment | None, own_totals: np.ndarray
+) -> None:
+    """The total and a risk axis for each horizon, which stops where figures become bounds."""
+    model = scales.model
+    totals = np.append(scales.total(model.reference_matrix), own_totals)
+    ticks = round_ticks(totals.min(), totals.max(), 10)
+
+    def place(total: Any) -> Any:
+        return 100 * (total - ticks[0]) / ((ticks[-1] - ticks[0]) or 1)
+
+    total_row = drawing.add_row(
+        "<b>Total points</b>", [(place(t), f"{t:g}") for t in ticks], thin=True
+    )
+    as_risk = model.outcome.shown_as_risk
+    central = central_risks(model, model.horizons_months)
+    for position, months in enumerate(model.horizons_months):
+        first, last = np.clip(place(scales.total_for_risk(central[:, position], months)), 0, 100)
+        places = place(scales.total_for_risk(_RISK_TICKS, months))
+        labelled = [
+            (x, f"{risk if as_risk else 1 - risk:.0%}")
+            for x, risk in zip(places, _RISK_TICKS, strict=True)
+            if first <= x <= last
+        ]
+        name = f"<b>{'Risk by' if as_risk else 'Survival at'} {duration(months)}</b>"
+        row = drawing.add_row(name, labelled, (first, last), thin=True)
+        if patient:
+            answer = patient.answers[position]
+            risk = answer.chance if as_risk else 1 - answer.chance
+            x = float(np.clip(place(scales.total_for_risk(risk, months)), 0, 100))
+            drawing.marks.append((x, row, answer.text))
+    if patient and patient.unknown:
+        drawing.spans += _span(place(own_totals), total_row)
+    elif patient:
+        x = place(own_totals[0])
+        drawing.marks.append((x, total_row, f"{own_totals[0]:.0f} points"))
+        drawing.guides += [(x, total_row), (x, len(drawing.names) - 1)]
+
+
+def _possible_rows(model: CoxModel, patient: Assessment) -> np.ndarray:
+    """Her row of the design matrix; with unknowns, 200 completions in order of risk, less tails."""
+    x = model.design.matrix(patient.frame)
+    for group in completions(model, patient.frame, x):
+        order = np.argsort(group.fills @ model.coefficients)
+        picks = np.searchsorted(group.weights[order].cumsum(), np.linspace(0.025, 0.975, 200))
+        return group.x + group.fills[order[picks]]
+    return x
+
+
+def _span(places: np.ndarray, row: int) -> list[tuple[Any, Any]]:
+    return [(places.min(), row), (places.max(), row), (None, None)]
+
+
+def _lines(path: list[tuple[Any, Any]], colour: str, width: float, **style: str) -> dict[str, Any]:
+    return {
+        "x": [x for x, _ in path],
+        "y": [y for _, y in path],
+        "mode": "lines",
+        "line": {"color": colour, "width": width, **style},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def _row_axis(names: list[str], below: float) -> dict[str, Any]:
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": names,
+        "range": [len(names) + below - 0.2, -0.7],
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }

@@ -1,0 +1,90 @@
+"""The scales of a nomogram, for any Cox model, laid out as R's rms lays them out.
+
+The input with the widest effect spans 100 points, and each input's lowest-risk value is at 0.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..fields import Choice, Field
+from ..patients import Values
+from .cox import CoxModel
+from .design import sides
+
+
+@dataclass(frozen=True)
+class Axis:
+    field: Field
+    labels: list[str]
+    points: np.ndarray  # of each label
+    floor: float  # the log hazard at 0 points
+
+
+@dataclass(frozen=True)
+class Nomogram:
+    model: CoxModel
+    axes: list[Axis]
+    points_per_log_hazard: float
+
+    def points(self, axis: Axis, values: Any) -> np.ndarray:
+        """The points of some values of one input."""
+        return (
+            _log_hazards(self.model, axis.field, values) - axis.floor
+        ) * self.points_per_log_hazard
+
+    def total(self, x: np.ndarray) -> np.ndarray:
+        """Total points for rows of the design matrix."""
+        return (x @ self.model.coefficients - self._floor) * self.points_per_log_hazard
+
+    def total_for_risk(self, risks: Any, months: float) -> np.ndarray:
+        """Where risks lie on a horizon's axis."""
+        baseline = self.model.baseline(np.array([months]))[0]
+        log_hazards = np.log(-np.log1p(-np.clip(risks, 1e-15, 1 - 1e-15)) / max(baseline, 1e-300))
+        return (log_hazards - self._floor) * self.points_per_log_hazard
+
+    @property
+    def _floor(self) -> float:
+        return sum(axis.floor for axis in self.axes)
+
+
+def nomogram(model: CoxModel, patient: Values | None = None) -> Nomogram:
+    """Number axes cover the reference cohort, and reach further if the patient needs them to."""
+    ticks = {f.name: _ticks(model, f, (patient or {}).get(f.name)) for f in model.fields}
+    effects = {f.name: _log_hazards(model, f, list(ticks[f.name].values())) for f in model.fields}
+    scale = 100 / (max(float(np.ptp(effect)) for effect in effects.values()) or 1.0)
+    axes = [
+        Axis(f, list(ticks[f.name]), (effect - effect.min()) * scale, float(effect.min()))
+        for f, effect in zip(model.fields, effects.values(), strict=True)
+    ]
+    return Nomogram(model, axes, scale)
+
+
+def round_ticks(low: float, high: float, count: int) -> np.ndarray:
+    """About `count` round values that enclose a range."""
+    rough = (high - low or 1.0) / count
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * size for size in (1, 2, 5, 10) if power * size >= rough)
+    return np.round(step * np.arange(math.floor(low / step), math.ceil(high / step) + 1), 10)
+
+
+def _ticks(model: CoxModel, declared: Field, own: Any) -> dict[str, Any]:
+    if isinstance(declared, Choice):
+        return {level: level for level in declared.levels}
+    if declared.threshold:
+        cut = declared.threshold.value
+        return dict(zip(sides(declared), (cut - 1, cut + 1), strict=True))
+    seen = [
+        *model.reference.values[declared.name].agg(["min", "max"]),
+        *([] if own is None else [own]),
+    ]
+    return {f"{tick:g}": tick for tick in round_ticks(min(seen), max(seen), 8)}
+
+
+def _log_hazards(model: CoxModel, declared: Field, values: Any) -> np.ndarray:
+    x = np.zeros((len(values), len(model.coefficients)))
+    model.design.fill(x, declared, pd.Series(values))
+    return x @ model.coefficients

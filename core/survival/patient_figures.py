@@ -1,0 +1,218 @@
+"""Figures of one patient's risk: her curve, a hundred women like her, and what drives it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..evidence import Evidence
+from ..figures import BLUE, GREY, PURPLE, VERMILION, band, figure, plain, translucent
+from .assessment import Assessment
+from .cox import CoxModel
+from .estimate import expected_matrix
+from .wording import Answer, duration
+
+_CURVE_POINTS = 43
+
+
+def survival_curve(
+    main: Assessment, other: Assessment | None = None, since: float = 0
+) -> go.Figure:
+    """Her curve and band beside the cohort's, and a second model's curve if there is one."""
+    end = max(main.model.horizons_months)
+    answers = _curve(main, since, end)
+    years = [answer.months / 12 for answer in answers]
+    cohort = [round(100 * answer.cohort, 2) for answer in answers]
+    traces = _curve_traces(answers, "This patient", BLUE)
+    traces.append(_line(years, cohort, "Cohort average", GREY, dash="dot"))
+    evidence = main.model.bundle.evidence
+    if other:
+        name = f"Network ({other.model.bundle.evidence})"
+        traces += _curve_traces(
+            _curve(other, since, min(end, other.model.max_months)), name, PURPLE
+        )
+    if other and other.model.bundle.evidence is Evidence.TEACHING:
+        traces[0 if answers[0].bound else 1]["name"] += f" ({evidence})"
+        evidence = Evidence.TEACHING
+    lowest = min(min(trace["y"]) for trace in traces)
+    floor, step = (50, 10) if lowest > 54 else (0, 20)
+    return figure(
+        evidence,
+        x=f"Years after {plain(main.model.outcome.origin)}",
+        y=plain(main.model.outcome.survival),
+        height=350,
+        traces=traces,
+        xaxis={"range": [0, end / 12], "tickvals": _year_ticks(end), "fixedrange": True},
+        yaxis={
+            "range": [floor, 101],
+            "tickvals": list(range(floor, 101, step)),
+            "ticksuffix": "%",
+            "fixedrange": True,
+        },
+        hovermode="x unified",
+    )
+
+
+def icon_array(assessment: Assessment, months: float) -> go.Figure:
+    """A hundred women like her, told apart by shape as well as colour."""
+    outcome = assessment.model.outcome
+    [answer] = assessment.answers_at([months], as_risk=True)
+    count, event_words, free_words = icon_counts(answer)
+    groups = (
+        (range(count, 100), f"{free_words} {outcome.free}", "circle", translucent(BLUE, 0.55)),
+        (range(count), f"{event_words} with {outcome.event}", "x", VERMILION),
+    )
+    traces = [
+        {
+            "x": [i % 20 for i in members] or [None],
+            "y": [i // 20 for i in members] or [None],
+            "mode": "markers",
+            "marker": {"symbol": symbol, "color": colour, "size": 17},
+            "name": plain(name),
+            "hoverinfo": "skip",
+        }
+        for members, name, symbol, colour in groups
+    ]
+    return figure(
+        assessment.model.bundle.evidence,
+        height=270,
+        traces=traces,
+        xaxis={"visible": False, "range": [-0.7, 19.7], "fixedrange": True},
+        yaxis={"visible": False, "range": [5.4, -0.7], "fixedrange": True},
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 14}},
+    )
+
+
+def icon_counts(risk: Answer) -> tuple[int, str, str]:
+    """How many of 100 have the event, and the words for those who do and do not."""
+    if risk.text == "below 1%":
+        return 0, "fewer than 1", "more than 99"
+    if risk.text == "above 99%":
+        return 100, "more than 99", "fewer than 1"
+    count = int(risk.text.split()[-1].rstrip("%"))
+    having, free = {
+        "": ("", ""),
+        "above": ("more than ", "fewer than "),
+        "below": ("fewer than ", "more than "),
+    }[risk.bound]
+    return count, f"{having}{count}", f"{free}{100 - count}"
+
+
+def hazard_factors(assessment: Assessment) -> dict[str, float]:
+    """Each known input's hazard ratio against the cohort's average for that input."""
+    model = assessment.model
+    assert isinstance(model, CoxModel)
+    average = model.reference.weights @ model.reference_matrix
+    terms = (expected_matrix(model, assessment.frame)[0] - average) * model.coefficients
+    return {
+        declared.name: float(np.exp(terms[model.design.columns_of(declared.name)].sum()))
+        for declared in model.fields
+        if assessment.values[declared.name] is not None
+    }
+
+
+def factors_figure(assessment: Assessment) -> go.Figure:
+    factors = hazard_factors(assessment)
+    lengths = {name: float(np.log2(factor)) for name, factor in factors.items()}
+    reach = int(max(1, *map(abs, lengths.values())) + 0.99)
+    ticks = list(range(-reach, reach + 1, 1 + reach // 5))
+    return input_bars(
+        assessment,
+        lengths,
+        {name: f"×{factor:.2f}" for name, factor in factors.items()},
+        "Hazard against the cohort's average",
+        {"tickvals": ticks, "ticktext": [f"×{2.0**tick:.2g}" for tick in ticks]},
+    )
+
+
+def input_bars(
+    assessment: Assessment,
+    lengths: dict[str, float],
+    texts: dict[str, str],
+    title: str,
+    axis: dict[str, Any] | None = None,
+) -> go.Figure:
+    """A bar for each input, longest first; a positive one raises the risk."""
+    design = assessment.model.design
+    names = sorted(lengths, key=lambda name: abs(lengths[name]))[-12:]
+    shown = {name: assessment.values[name] for name in names}
+    labels = [
+        f"{design.field(name).label}: "
+        + (value if isinstance(value, str) else assessment.described(design.field(name)))
+        for name, value in shown.items()
+    ]
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": name,
+            "y": [i for i, each in enumerate(names) if (lengths[each] > 0) == raises],
+            "x": [lengths[each] for each in names if (lengths[each] > 0) == raises],
+            "text": [texts[each] for each in names if (lengths[each] > 0) == raises],
+            "textposition": "outside",
+            "cliponaxis": False,
+            "width": 0.6,
+            "marker": {"color": colour},
+            "hoverinfo": "skip",
+            "showlegend": True,
+        }
+        for raises, name, colour in ((False, "Lowers risk", BLUE), (True, "Raises risk", VERMILION))
+    ]
+    reach = 1.4 * max(1e-3, *map(abs, lengths.values()))
+    return figure(
+        assessment.model.bundle.evidence,
+        x=title,
+        height=130 + 32 * len(names),
+        traces=traces,
+        barmode="overlay",
+        xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True} | (axis or {}),
+        yaxis={
+            "tickvals": list(range(len(names))),
+            "ticktext": list(map(plain, labels)),
+            "range": [-1.2, len(names) - 0.4],
+            "showgrid": False,
+            "zeroline": False,
+            "fixedrange": True,
+        },
+    )
+
+
+def horizon_label(assessment: Assessment, months: float) -> str:
+    outcome = assessment.model.outcome
+    return f"{'By' if outcome.shown_as_risk else 'At'} {duration(months)}"
+
+
+def _curve(assessment: Assessment, since: float, end: float) -> list[Answer]:
+    horizons = [months for months in assessment.model.horizons_months if since <= months <= end]
+    months = np.union1d(np.linspace(since, end, _CURVE_POINTS), horizons)
+    return assessment.answers_at(months, since, as_risk=False)
+
+
+def _curve_traces(answers: Sequence[Answer], name: str, colour: str) -> list[dict[str, Any]]:
+    years = [answer.months / 12 for answer in answers]
+    chance, low, high = np.round(
+        [(100 * a.chance, 100 * a.low, 100 * a.high) for a in answers], 2
+    ).T
+    if bound := answers[0].bound:
+        return [_line(years, chance.tolist(), f"{name}: {bound} this line", colour, dash="dash")]
+    return [
+        band(years, low.tolist(), high.tolist(), colour),
+        _line(years, chance.tolist(), name, colour),
+    ]
+
+
+def _line(x: list[float], y: list[float], name: str, colour: str, **style: str) -> dict[str, Any]:
+    return {
+        "x": [round(value, 3) for value in x],
+        "y": y,
+        "mode": "lines",
+        "name": name,
+        "line": {"color": colour, "width": 2.5, **style},
+        "hovertemplate": "%{y:.0f}%",
+    }
+
+
+def _year_ticks(end_months: float) -> list[float]:
+    step = 0.25 if end_months <= 18 else 1 + int(end_months // 150)
+    return np.arange(0, end_months / 12 + 1e-9, step).tolist()

@@ -1,0 +1,123 @@
+"""An assessment in words: the text for a note, and the one-page printout."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import pandas as pd
+
+from ..errors import listed
+from ..evidence import DISCLAIMER, require_clinical
+from ..reports import Block, Chart, Grid, Report, Text
+from .assessment import Assessment
+from .model import Outcome
+from .patient_figures import horizon_label, survival_curve
+from .wording import duration, percent
+
+
+def heading(outcome: Outcome) -> str:
+    if outcome.shown_as_risk:
+        return f"Risk of {outcome.event} after {outcome.origin}"
+    return f"{outcome.survival} from {outcome.origin}"
+
+
+def inputs(assessments: Sequence[Assessment]) -> dict[str, str]:
+    """Each input's label and value."""
+    return {f.label: each.described(f) for each in assessments for f in each.model.fields}
+
+
+def remarks(assessments: Sequence[Assessment]) -> list[str]:
+    """What was unknown and any cautions, each said once."""
+    return [*filter(None, [unknown_remark(assessments)]), *cautions(assessments)]
+
+
+def unknown_remark(assessments: Sequence[Assessment]) -> str:
+    unknown = dict.fromkeys(label for each in assessments for label in each.unknown)
+    if not unknown:
+        return ""
+    return (
+        f"Unknown: {listed(unknown)}. The estimate averages over similar patients, and its range "
+        "is wider for that."
+    )
+
+
+def cautions(assessments: Sequence[Assessment]) -> list[str]:
+    sentences = (s for each in assessments for text in each.cautions for s in text.split(". "))
+    return [f"{sentence}." for sentence in dict.fromkeys(s.removesuffix(".") for s in sentences)]
+
+
+def conditional_sentence(assessment: Assessment, since: float) -> str:
+    """Her outlook at the later horizons, given that she has reached month `since`."""
+    outcome = assessment.model.outcome
+    later = [months for months in assessment.model.horizons_months if months > since]
+    answers = assessment.answers_at(later, since, as_risk=outcome.shown_as_risk)
+    what = f"risk of {outcome.event}" if outcome.shown_as_risk else outcome.survival.lower()
+    figures = [f"{horizon_label(assessment, a.months).lower()} {a.sentence}" for a in answers]
+    return (
+        f"If still {outcome.free} {duration(since)} after {outcome.origin}, her {what} is: "
+        f"{'; '.join(figures)}."
+    )
+
+
+def source(assessment: Assessment) -> str:
+    bundle = assessment.model.bundle
+    return f"{bundle.evidence.label}: {bundle.title}, {bundle.name} version {bundle.version}."
+
+
+def note_text(assessments: Sequence[Assessment], since: float = 0) -> str:
+    """Plain text to paste into a clinical note."""
+    lines = [f"GynRisk estimate, {date.today()}"]
+    lines.append("; ".join(f"{label}: {text}" for label, text in inputs(assessments).items()) + ".")
+    for each in assessments:
+        require_clinical(each.model.bundle.evidence)
+        lines += ["", f"{heading(each.model.outcome)}:"]
+        lines += [f"- {horizon_label(each, a.months)}: {a.sentence}" for a in each.answers]
+        lines += [conditional_sentence(each, since)] if since else []
+        lines.append(source(each))
+    return "\n".join(
+        [*lines, "", " ".join([*remarks(assessments), *_standing(assessments)]), DISCLAIMER]
+    )
+
+
+def printout(title: str, assessments: Sequence[Assessment], since: float = 0) -> Report:
+    """For `to_pdf(..., one_page=True)`."""
+    given = list(inputs(assessments).items())
+    half = (len(given) + 1) // 2
+    rows = [
+        [*left, *right]
+        for left, right in zip(given[:half], [*given[half:], ("", "")], strict=False)
+    ]
+    blocks: list[Block] = [
+        Text(f"Patient: {'_' * 44}    Date: {date.today()}"),
+        Grid(pd.DataFrame(rows, columns=["Input", "Value", "Input ", "Value "]), "Her details"),
+        *[Text(remark, "warning") for remark in [" ".join(remarks(assessments))] if remark],
+    ]
+    for each in assessments:
+        require_clinical(each.model.bundle.evidence)
+        figures = [
+            (
+                horizon_label(each, a.months),
+                a.text,
+                a.range_text.removeprefix("range "),
+                percent(a.cohort),
+            )
+            for a in each.answers
+        ]
+        columns = ["Time", "This patient", "Range", "Cohort average"]
+        blocks.append(Grid(pd.DataFrame(figures, columns=columns), heading(each.model.outcome)))
+        blocks += [Text(conditional_sentence(each, since))] if since else []
+        blocks += [Chart(survival_curve(each)), Text(source(each), "small")]
+    about = [
+        text
+        for each in assessments
+        for text in (each.model.bundle.population, each.model.bundle.citation)
+    ]
+    blocks.append(Text(" ".join([*_standing(assessments), *dict.fromkeys(about)]), "small"))
+    grades = {each.model.bundle.evidence for each in assessments}
+    return Report(title, grades.pop() if len(grades) == 1 else None, blocks)
+
+
+def _standing(assessments: Sequence[Assessment]) -> list[str]:
+    """How far each model has been tested: the first of its limits."""
+    return list(
+        dict.fromkeys(text for each in assessments for text in each.model.bundle.limits[:1])
+    )

@@ -1,0 +1,54 @@
+"""Chances and times in plain words."""
+
+import math
+from dataclasses import dataclass
+
+
+def duration(months: float) -> str:
+    count, unit = (months / 12, "year") if months % 12 == 0 else (months, "month")
+    return f"{count:.3g} {unit}{'' if count == 1 else 's'}"
+
+
+def percent(chance: float) -> str:
+    """Whole percent, and never 0% or 100%: no model here is surer than that."""
+    if chance < 0.005:
+        return "below 1%"
+    return "above 99%" if chance >= 0.995 else f"{chance:.0%}"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One chance as it is shown: a risk, or a survival where the outcome is told that way."""
+
+    months: float
+    chance: float
+    low: float
+    high: float
+    cohort: float
+    bound: str = ""  # "above" or "below" where `chance` is only a bound on hers
+
+    @property
+    def text(self) -> str:
+        if not self.bound:
+            return percent(self.chance)
+        # A bound is rounded outwards, so that it stays true.
+        whole = (
+            math.floor(self.chance * 100) if self.bound == "above" else math.ceil(self.chance * 100)
+        )
+        if not 0 < whole < 100:
+            return percent(self.chance)
+        return f"{self.bound} {whole}%"
+
+    @property
+    def range_text(self) -> str:
+        """Beside a bound, only the end of the range that reaches back inside the cohort's."""
+        low, high = percent(self.low), percent(self.high)
+        if self.bound == "above":
+            return f"could be as low as {low}" if self.low < self.chance else "no precise figure"
+        if self.bound == "below":
+            return f"could be as high as {high}" if self.high > self.chance else "no precise figure"
+        return f"range {low}" if low == high else f"range {low} to {high}"
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.text} ({self.range_text}; cohort average {percent(self.cohort)})"
