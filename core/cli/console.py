@@ -46,7 +46,7 @@ def add_mapping_options(parser: argparse.ArgumentParser) -> None:
         ("--unit", "INPUT=UNIT", "the unit of an input's column, as in albumin=g/L"),
     ):
         parser.add_argument(
-            flag, action="append", default=[], type=_pair, metavar=form, help=summary
+            flag, action="append", default=[], type=name_and_value, metavar=form, help=summary
         )
 
 
@@ -54,7 +54,7 @@ def add_teaching_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--teaching", action="store_true", help="allow a teaching model")
 
 
-def _pair(text: str) -> tuple[str, str]:
+def name_and_value(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} needs the form NAME=VALUE")
