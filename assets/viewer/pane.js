@@ -195,7 +195,7 @@ class Pane {
     const { shape, window } = this.study;
     const hu = this.pointer ? this.study.huAt(this.voxelAt(this.pointer)) : undefined;
     this.setLabel("title", `${this.name} ${this.index + 1}/${shape[this.axis]}`);
-    this.setLabel("levels", `L ${window.level}  W ${window.width}`);
+    this.setLabel("levels", `Level ${window.level}, width ${window.width}`);
     this.setLabel("probe", hu === undefined ? "" : `${hu} HU`);
     this.slider.max = shape[this.axis] - 1;
     this.slider.value = this.index;

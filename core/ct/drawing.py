@@ -101,13 +101,15 @@ class Drawing:
         self._undone.clear()
 
     def _build(self, step: _Step) -> Outline | None:
-        if step.loaded:
+        loaded = step.loaded
+        if not step.drawn:
+            return replace(loaded, name=self.name) if loaded else None
+        if loaded:
             mask = np.zeros(self.volume.grid.shape, bool)
-            mask[step.loaded.box] = step.loaded.mask[step.loaded.box]
+            mask[loaded.box] = loaded.mask[loaded.box]
             for index, plane in step.drawn.items():
                 mask[index] = plane
-        elif step.drawn:
-            mask = propagate(self.volume, step.drawn)
         else:
-            return None
-        return Outline(self.name, mask, self.volume.grid) if mask.any() else None
+            mask = propagate(self.volume, step.drawn)
+        notes = loaded.notes if loaded else ()
+        return Outline(self.name, mask, self.volume.grid, notes) if mask.any() else None

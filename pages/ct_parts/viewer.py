@@ -18,13 +18,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import streamlit as st
 
+from core.ct.diameter import Diameter
 from core.ct.figures import outline_colour
 from core.ct.volume import Box, Outline, Volume
+from core.figures import VERMILION
 from core.storage import ASSETS
 
 SLAB_BYTES = 12_000_000
 _SCRIPTS = ("study", "pane", "gestures", "strips", "viewer")
-_STRIP_COLOUR = "#d55e00"
 
 # Both forget an entry with its key, so they keep no patient's study alive.
 _tokens: WeakKeyDictionary[Volume, str] = WeakKeyDictionary()
@@ -45,15 +46,6 @@ class HeatMap:
 
     box: Box
     values: np.ndarray
-
-
-@dataclass(frozen=True)
-class Diameter:
-    """A measured line between two (row, column) points of an axial slice."""
-
-    slice_index: int
-    start: Sequence[float]
-    end: Sequence[float]
 
 
 @dataclass(frozen=True)
@@ -170,7 +162,7 @@ def _encode_strip(strip: Strip) -> dict[str, Any]:
     slices = sorted(strip.scores)
     return {
         "label": strip.label,
-        "colour": _STRIP_COLOUR,
+        "colour": VERMILION,
         "slices": [int(index) for index in slices],
         "scores": [float(strip.scores[index]) for index in slices],
     }

@@ -1,0 +1,66 @@
+"""Open a CT, outline the ovaries, and measure them."""
+
+import streamlit as st
+
+from core.ct.measure import Measurements
+from core.errors import InputError
+from pages.ct_parts import measurements
+from pages.ct_parts.clinical import clinical_form, show_roma
+from pages.ct_parts.opening import open_series
+from pages.ct_parts.outlining import apply_edits, outline_loader, outlining_viewer
+from pages.ct_parts.workspace import OpenSeries
+from pages.shared.layout import guard, header, show_error
+from pages.shared.navigation import link
+
+
+def render() -> None:
+    header("View and measure", "Open a pelvic CT, outline an ovary, and get its size and density.")
+    series = open_series()
+    if series is None:
+        return
+    apply_edits(series)
+    measured: dict[str, Measurements] = {}
+    problems = []
+    for side, outline in series.outlines.items():
+        try:
+            measured[side] = series.measure(outline)
+        except InputError as error:
+            problems.append(error)
+
+    with st.container():
+        outlining_viewer(series, diameters=[one.longest_axial for one in measured.values()])
+    with st.container():
+        for problem in problems:
+            show_error(problem)
+        if measured:
+            # In the order in which they lie on the screen.
+            sides = sorted(measured, reverse=True)
+            for column, side in zip(st.columns(len(sides)), sides, strict=True):
+                with column:
+                    measurements.show_sizes(series, side, measured[side])
+        elif not problems:
+            st.info(
+                "To outline a mass, choose its side and **Draw**, then draw round it on its largest "
+                "slice. A slice near each end makes the estimate better.",
+                icon=":material/draw:",
+            )
+    outline_loader(series)
+
+    with st.container():
+        if measured and not problems:
+            _details(series, [measured[side] for side in sides])
+    st.subheader("ROMA", anchor=False)
+    show_roma(clinical_form())
+    link("ct_read", "Go on to the second read")
+
+
+def _details(series: OpenSeries, measured: list[Measurements]) -> None:
+    densities, radiomics = st.tabs(
+        ["Density", "Radiomic features"], key="ct_tab", on_change="rerun"
+    )
+    with densities:
+        measurements.show_densities(measured)
+    if radiomics.open:
+        with radiomics, guard():
+            measurements.show_radiomics(series)
+    measurements.show_downloads(series)
