@@ -1,0 +1,269 @@
+"""gynrisk ct train, read, weights and teaching. Heavy modules are imported when a command runs."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..ct.models.backbones import BACKBONES
+from ..errors import InputError
+from .console import add_teaching_option, emit, emit_json, progress_lines, say
+
+if TYPE_CHECKING:
+    from ..ct.models.results import Read
+    from ..ct.models.training_run import Training
+
+UNFINISHED = "unfinished-features"
+
+
+def add_commands(subparsers: Any) -> None:
+    train = subparsers.add_parser("train", help="train the second read on labelled studies")
+    train.add_argument(
+        "manifest",
+        type=Path,
+        help="patient_id, image, outline, label; optional age, ca125, side, eaoc",
+    )
+    train.add_argument(
+        "--window",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="in HU (default: soft tissue, or wider if the masses need it)",
+    )
+    train.add_argument(
+        "--backbone",
+        action="append",
+        type=str.lower,
+        choices=[*BACKBONES, "all", "none"],
+        help="may be repeated (default: resnet50)",
+    )
+    train.add_argument("--no-ensemble", action="store_true", help="skip the radiomics ensemble")
+    train.add_argument("--name", default="ct-site", help="the model's name (default: %(default)s)")
+    train.add_argument("--seed", type=int, default=0)
+    _add_training_options(train)
+    train.set_defaults(action=_train)
+
+    read = subparsers.add_parser("read", help="give a second read of one outlined ovary")
+    read.add_argument("model", help="a model's name, or a bundle's path")
+    read.add_argument("image", type=Path)
+    read.add_argument("--outline", type=Path, required=True, metavar="FILE")
+    read.add_argument("--roi", metavar="NAME", help="which outline, if the file holds several")
+    read.add_argument("--series", help="which series, if the study holds several")
+    read.add_argument("--age", help="in years")
+    read.add_argument("--ca125", help="in U/mL")
+    read.add_argument("--side", help="left or right")
+    read.add_argument(
+        "--backbone",
+        action="append",
+        type=str.lower,
+        choices=BACKBONES,
+        help="run only this network",
+    )
+    read.add_argument(
+        "--known-tumour", action="store_true", help="ask EAOC whatever the model's call"
+    )
+    read.add_argument("--pdf", type=Path, metavar="FILE", help="write a report with key images")
+    read.add_argument("--sr", type=Path, metavar="FILE", help="write a DICOM structured report")
+    read.add_argument("--json", action="store_true")
+    add_teaching_option(read)
+    read.set_defaults(action=_read)
+
+    weights = subparsers.add_parser("weights", help="list, download or install ImageNet weights")
+    weights.add_argument(
+        "backbone", nargs="*", type=str.lower, help=f"download these: {', '.join(BACKBONES)}"
+    )
+    weights.add_argument("--file", type=Path, help="install this file instead of downloading")
+    weights.set_defaults(action=_weights)
+
+    teaching = subparsers.add_parser(
+        "teaching", help="rebuild the teaching model from its phantoms"
+    )
+    _add_training_options(teaching)
+    teaching.set_defaults(action=_teaching)
+
+
+def _add_training_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="a new folder, or an interrupted run's",
+    )
+    parser.add_argument(
+        "--cache", type=Path, metavar="DIR", help="keep the features here for later runs"
+    )
+    parser.add_argument(
+        "--download", action="store_true", help="download any weights that are missing"
+    )
+    parser.add_argument("--quick", action="store_true", help="a trial: no grid search, few epochs")
+    parser.add_argument("--json", action="store_true")
+
+
+def _train(args: argparse.Namespace) -> int:
+    from ..ct.models.settings import TrainingSettings
+    from ..ct.models.weights import download_weights, has_weights, require_weights
+
+    asked = args.backbone or ["resnet50"]
+    backbones = tuple(name for name in BACKBONES if name in asked or "all" in asked)
+    window = tuple(args.window) if args.window else None
+    settings = TrainingSettings(
+        backbones, not args.no_ensemble, window, args.seed, args.quick, args.name
+    )
+    cache = _cache_folder(args)
+    for name in backbones:
+        if not has_weights(name) and (args.download or _agrees_to_download(name)):
+            download_weights(name, progress_lines())
+        require_weights(name)
+
+    from ..ct.models.training import train_manifest
+
+    training = train_manifest(args.manifest, settings, cache=cache, progress=progress_lines())
+    return _save(training, args)
+
+
+def _teaching(args: argparse.Namespace) -> int:
+    from ..ct.models import teaching
+    from ..ct.models.settings import TrainingSettings
+    from ..ct.models.training import train
+    from ..ct.models.weights import download_weights, has_weights
+
+    cache = _cache_folder(args)
+    for name in (name for name in BACKBONES if not has_weights(name)):
+        try:
+            if args.download:
+                download_weights(name, progress_lines())
+            else:
+                say(f"{BACKBONES[name].label} is left out: it has no weights here. Add --download.")
+        except InputError as error:
+            say(str(error))
+    settings = TrainingSettings(
+        tuple(filter(has_weights, BACKBONES)), quick=args.quick, name=teaching.NAME
+    )
+    cases = teaching.phantom_cases(teaching.PATIENTS)
+    return _save(train(cases, settings, cache=cache, progress=progress_lines()), args)
+
+
+def _agrees_to_download(name: str) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    network = BACKBONES[name]
+    say(f"Download the ImageNet weights of {network.label} ({network.megabytes} MB)? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _cache_folder(args: argparse.Namespace) -> Path:
+    """Where features go. The output folder must hold nothing but an interrupted run's."""
+    from ..storage import require_vacant
+
+    cache = args.cache or args.out / UNFINISHED
+    if not args.out.is_dir() or any(
+        path.resolve() != cache.resolve() for path in args.out.glob("[!.]*")
+    ):
+        require_vacant(args.out)
+    return cache
+
+
+def _save(training: "Training", args: argparse.Namespace) -> int:
+    from ..bundles import save_bundle
+    from ..ct.models.cache import FeatureCache
+    from ..ct.models.training_report import summary, training_report
+    from ..reports import to_html
+    from ..storage import write_atomically
+
+    bundle, report = training.bundle, args.out / "report.html"
+    folder = save_bundle(bundle, args.out / bundle.name)
+    write_atomically(report, to_html(training_report(bundle, training.left_out)))
+    FeatureCache(None if args.cache else args.out / UNFINISHED).clear()
+    for one in training.left_out:
+        say(f"Left out {one.case}: {one.reason}")
+    if args.json:
+        emit_json(
+            {"bundle": str(folder), "report": str(report)} | summary(bundle, training.left_out)
+        )
+    else:
+        lines = [f"{result['title']}: {result['text']}" for result in bundle.validation]
+        _print([*lines, f"{bundle.evidence.label}: {folder}", f"Report: {report}"])
+    return 0
+
+
+def _read(args: argparse.Namespace) -> int:
+    from ..ct.models.clinical import Clinical
+    from ..ct.models.model import load_model
+    from ..ct.models.reading import read
+    from ..ct.reading.case import load_case
+    from ..ct.report import refusal_sentence
+
+    model, clinical = load_model(args.model), Clinical(args.age, args.ca125, args.side)
+    volume, outline = load_case(args.image, args.outline, args.roi, args.series)
+    options = {
+        "teaching": args.teaching,
+        "known_tumour": args.known_tumour,
+        "backbones": args.backbone,
+    }
+    result = read(model, volume, outline, clinical, **options)
+    if args.pdf or args.sr:
+        _write_reports(args, volume, outline, result)
+    for note in (*volume.notes, *result.notes):
+        say(note)
+    if args.json:
+        emit_json(result.as_json())
+    elif result.answers:
+        _print(_read_lines(result))
+    if result.refusals:
+        say(refusal_sentence(result))
+    return 0 if result.answers else 1
+
+
+def _write_reports(args: argparse.Namespace, volume: Any, outline: Any, result: "Read") -> None:
+    from ..ct.report import Finding
+    from ..ct.report_pdf import pdf_report
+    from ..ct.report_sr import structured_report
+    from ..storage import write_atomically
+
+    makers = {
+        path: make for path, make in ((args.pdf, pdf_report), (args.sr, structured_report)) if path
+    }
+    if existing := [path for path in makers if path.exists()]:
+        raise InputError(f"{existing[0]} already exists. Choose a new name.")
+    contents = {path: make(volume, [Finding(outline, result)]) for path, make in makers.items()}
+    for path, content in contents.items():
+        write_atomically(path, content)
+
+
+def _read_lines(result: "Read") -> list[str]:
+    from ..evidence import DISCLAIMER
+
+    lines = [f"{result.outline_name}, {result.volume_ml:.1f} mL, read by {result.model_name}"]
+    for answer in result.answers.values():
+        lines += [
+            f"{answer.title}: {answer.text}. Call: {answer.call}.",
+            f"  {answer.source}; {answer.base_rate:.0%} of its training cases were positive.",
+            "  Votes: "
+            + ", ".join(f"{vote.label} {vote.probability:.0%}" for vote in answer.votes),
+        ]
+    if result.ensemble and result.ensemble.unknown:
+        lines.append(f"Unknown, and averaged over: {', '.join(result.ensemble.unknown)}.")
+    for network in result.networks:
+        scores = " ".join(f"{score:.2f}" for score in network.slice_scores["tumour"])
+        first, last = network.slice_indices[[0, -1]] + 1
+        lines.append(f"{network.label} tumour scores, slices {first} to {last}: {scores}")
+    return [*lines, f"{result.grade.label}. {result.grade.meaning} {DISCLAIMER}"]
+
+
+def _weights(args: argparse.Namespace) -> int:
+    from ..ct.models.weights import download_weights, find_weights, install_weights
+
+    if args.file and len(args.backbone) != 1:
+        raise InputError("With --file, name the one backbone that the file belongs to.")
+    for name in args.backbone:
+        if args.file:
+            install_weights(name, args.file)
+        else:
+            download_weights(name, progress_lines())
+    _print([f"{name:12} {find_weights(name) or 'not here'}" for name in BACKBONES])
+    return 0
+
+
+def _print(lines: list[str]) -> None:
+    emit("".join(f"{line}\n" for line in lines).encode())

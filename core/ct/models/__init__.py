@@ -1,0 +1,1 @@
+"""The CT second read: slice CNNs, the radiomics ensemble, their training and their use."""

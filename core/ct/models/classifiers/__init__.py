@@ -1,0 +1,1 @@
+"""Classifiers fitted with scikit-learn, then stored and run as plain arrays."""

@@ -1,0 +1,144 @@
+"""Puts a trained CT model into words: its bundle's facts, and the tables of its results."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...bundles import Bundle, Validation, library_versions
+from ...evidence import Evidence
+from ...metrics import Estimate
+from .backbones import BACKBONES
+from .classifiers.stored import LABELS
+from .clinical import FIELDS
+from .endpoints import ENDPOINTS
+from .ensemble.features import FEATURE_SETS
+from .model import KIND
+
+if TYPE_CHECKING:
+    from .preparation import PreparedCase
+
+CITATION = (
+    "Methods of Appl Sci 2025, doi 10.3390/app15063070 (slice CNNs), and Jan et al. 2023, "
+    "doi 10.1186/s13244-023-01412-x (radiomics ensemble). Neither paper's weights are public."
+)
+LIMITS = [
+    "Tested on patients held out from the same cohort, not at another hospital.",
+    "Probabilities assume the cohort's share of each finding. Where it is rarer, they "
+    "are too high.",
+    "Results depend on the outline, which should follow the conventions of the training outlines.",
+    "The check for unlike studies looks at size, attenuation, voxel size and appearance. It cannot "
+    "vouch for the organ or the contrast phase.",
+    "A heat map shows what raised a slice's score. It is coarse, and does not outline disease.",
+]
+
+Result = Mapping[str, Any]
+
+
+def describe_model(
+    name: str,
+    cases: Sequence["PreparedCase"],
+    left_out: int,
+    settings: dict[str, Any],
+    arrays: dict[str, np.ndarray],
+) -> Bundle:
+    simulated = any(case.simulated for case in cases)
+    diagnoses = Counter(case.case.diagnosis for case in cases)
+    untrained = [
+        f"{ENDPOINTS[key].title} was not trained: {why}."
+        for key, why in settings["not_trained"].items()
+    ]
+    quick = (
+        ["A quick run: no grid was searched, and the networks trained briefly."]
+        if settings["quick"]
+        else []
+    )
+    return Bundle(
+        name=name,
+        title="CT second read, trained on phantoms" if simulated else f"CT second read ({name})",
+        kind=KIND,
+        tool="ct",
+        evidence=Evidence.TEACHING if simulated else Evidence.SITE,
+        fields=FIELDS if "malignant" in settings["results"] else (),
+        settings=settings,
+        population=(
+            "Simulated ovaries in simulated pelvic CTs; no real patient."
+            if simulated
+            else "One outlined ovary or mass on CT, scanned and outlined like the training studies."
+        ),
+        cohort={
+            "patients": len({case.case.patient_id for case in cases}),
+            "outlines": len(cases),
+            **dict(sorted(diagnoses.items())),
+            "left_out": left_out,
+        },
+        validation=[
+            _validation(endpoint, result) for endpoint, result in settings["results"].items()
+        ],
+        limits=[*untrained, *quick, *LIMITS],
+        citation=CITATION,
+        holds_patient_rows=not simulated,
+        libraries=library_versions("torch", "timm", "openvino", "scikit-learn"),
+        arrays=arrays,
+    )
+
+
+def candidate_label(source: str, classifier: str) -> str:
+    """For example "ResNet50 + SVM"."""
+    if source == "volume":
+        return "Volume alone"
+    inputs = BACKBONES[source].label if source in BACKBONES else FEATURE_SETS[source]
+    return f"{inputs} + {LABELS[classifier]}"
+
+
+def row_label(row: Result) -> str:
+    return candidate_label(row["source"], row["classifier"])
+
+
+def auc_text(row: Result) -> str:
+    values = np.array([row["test_auc"], row["test_auc_low"], row["test_auc_high"]], float)
+    return Estimate(*values).text()
+
+
+def verdict(result: Result) -> str:
+    """One endpoint's test result beside volume alone, in plain words."""
+    selected, baseline, test = result["selected"], result["volume_only"], result["counts"]["test"]
+    p_value = selected["p_against_volume"]
+    if p_value is None or not p_value < 0.05:
+        comparison = "This test set does not show that it differs from volume alone"
+    else:
+        better = selected["test_auc"] > baseline["test_auc"]
+        comparison = f"It does {'better' if better else 'worse'} than volume alone"
+    chance = (
+        ""
+        if (selected["test_auc_low"] or 0) > 0.5
+        else " It is not shown to be better than chance: do not use it."
+    )
+    return (
+        f"{row_label(selected)} has an AUC of {auc_text(selected)} on {test['vois']} outlines from "
+        f"{test['patients']} unseen patients; volume alone has {auc_text(baseline)}. "
+        f"{comparison} (DeLong p {p_text(p_value, '= ')}).{chance}"
+    )
+
+
+def p_text(p_value: float | None, equals: str = "") -> str:
+    if p_value is None or np.isnan(p_value):
+        return "–"
+    return "< 0.001" if p_value < 0.001 else f"{equals}{p_value:.3f}"
+
+
+def metrics_row(row: Result) -> dict[str, Any]:
+    return {
+        "Model": row_label(row),
+        "AUC (95% CI)": auc_text(row),
+        "Sensitivity": f"{row['sensitivity']:.2f}",
+        "Specificity": f"{row['specificity']:.2f}",
+        "F1": f"{row['f1']:.2f}",
+        "MLcps": f"{row['mlcps']:.2f}",
+    }
+
+
+def _validation(endpoint: str, result: Result) -> Validation:
+    rows = [metrics_row(result["selected"]), metrics_row(result["volume_only"])]
+    return {"title": ENDPOINTS[endpoint].title, "text": verdict(result), "rows": rows}

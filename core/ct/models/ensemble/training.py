@@ -1,0 +1,142 @@
+"""Trains the ensemble: U-Net, LASSO inside ten folds, four classifiers on five feature sets."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LassoCV
+
+from ....jobs import Progress, portion
+from ...radiomics.features import DEFAULT_SETTINGS
+from ..classifiers.fitting import Options, cross_validate
+from ..evaluation import Candidate, best_by_auc
+from ..preparation import PreparedCase
+from ..settings import TrainingSettings
+from ..split import TRAINING, VALIDATION, Task, patient_folds
+from ..voi import Window
+from .features import CLINICAL_LABELS, FEATURE_SETS, NAMES, RADIOMIC_NAMES, UNET_NAMES, feature_row
+from .model import Ensemble, Scaling, averaged_probability
+from .unet_training import reconstruction_errors, train_unet
+
+EPOCHS = 25
+FOLDS = 10
+LEAST_KNOWN = 0.5  # a clinical input known for a smaller share of the cases is not used
+CLASSIFIERS: dict[str, Options] = {
+    "knn": {"neighbours": 25, "weight_power": 2, "distance_order": 2},
+    "svm": {"C": 1, "gamma": 0.3},
+    "lr": {"C": 0.3},
+    "rf": {"n_estimators": 100, "max_depth": 5, "min_samples_leaf": 3},
+}
+
+
+def train_ensemble(
+    task: Task,
+    cases: Sequence[PreparedCase],
+    window: Window,
+    settings: TrainingSettings,
+    progress: Progress,
+) -> tuple[Ensemble, list[Candidate], Candidate, dict[str, Any]]:
+    """The ensemble, the twenty candidates, the one that it uses, and details for the report."""
+    cases, development, seed = [cases[row] for row in task.rows], task.development, settings.seed
+    cubes = np.stack([case.voi.cube(window) for case in cases])
+    training, validation = cubes[task.parts == TRAINING], cubes[task.parts == VALIDATION]
+    unet = train_unet(
+        training, validation, settings.epochs(EPOCHS), seed, portion(progress, 0, 0.6)
+    )
+    encoded, errors = zip(*map(unet.describe, cubes), strict=True)
+    raw = np.stack(
+        [
+            feature_row(case.radiomics, code, case.clinical, case.traits["volume_ml"])
+            for case, code in zip(cases, encoded, strict=True)
+        ]
+    )
+    unused = np.isfinite(raw[development]).mean(axis=0) < LEAST_KNOWN
+    scaling = Scaling.fit(np.where(unused, 0, raw[development]))
+    known = np.nan_to_num(scaling.apply(raw[development]))  # a gap takes the median
+    unseen, labels, patients = (
+        scaling.apply(raw[task.test]),
+        task.labels[development],
+        task.patients[development],
+    )
+    folds = patient_folds(patients, labels, 3 if settings.quick else FOLDS, seed)
+
+    selections = []
+    for number, held in enumerate([*folds, np.zeros(len(labels), bool)]):
+        progress(0.6 + 0.2 * number / len(folds), "Selecting features by LASSO")
+        inner = patient_folds(patients[~held], labels[~held], len(folds), seed)
+        selections.append(select_features(known[~held], labels[~held], inner, unused))
+    *fold_selections, kept = selections
+
+    candidates, classifiers = [], {}
+    for number, source in enumerate(FEATURE_SETS):
+        progress(
+            0.8 + 0.2 * number / len(FEATURE_SETS),
+            f"Fitting the classifiers: {FEATURE_SETS[source]}",
+        )
+        columns, fold_features = (
+            kept[source],
+            [known[:, chosen[source]] for chosen in fold_selections],
+        )
+        reference = known[:, columns].astype(np.float32)
+        for kind, options in CLASSIFIERS.items():
+            options = options | {"n_estimators": 20} if settings.quick and kind == "rf" else options
+            classifier, held_out, _ = cross_validate(
+                kind, [options], reference, labels, folds, seed, fold_features
+            )
+            tested = np.array(
+                [averaged_probability(classifier, row, reference)[0] for row in unseen[:, columns]]
+            )
+            candidates.append(Candidate(source, kind, held_out[:, 0], tested))
+            classifiers[source, kind] = classifier
+
+    columns = kept["ensemble"]
+    best = best_by_auc(
+        task, [candidate for candidate in candidates if candidate.source == "ensemble"]
+    )
+    ensemble = Ensemble(
+        unet_weights=dict(unet.weights),
+        worst_reconstruction=float(np.array(errors)[development].max()),
+        radiomics_settings=asdict(DEFAULT_SETTINGS),
+        names=[NAMES[column] for column in columns],
+        scaling=scaling.of(columns),
+        reference=known[:, columns].astype(np.float32),
+        classifiers={kind: classifiers["ensemble", kind] for kind in CLASSIFIERS},
+        selected=best.classifier,
+        base_rate=float(labels.mean()),
+    )
+    details = {
+        "features": {source: [NAMES[column] for column in kept[source]] for source in FEATURE_SETS},
+        "reconstruction_rmse_hu": reconstruction_errors(
+            unet, training, cubes[task.test], window[1] - window[0]
+        ),
+    }
+    return ensemble, candidates, best, details
+
+
+def select_features(
+    features: np.ndarray, labels: np.ndarray, folds: Sequence[np.ndarray], unused: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The columns of each feature set. As in the paper, the clinical ones bypass LASSO."""
+    radiomics, unet, clinical = (
+        np.flatnonzero(np.isin(NAMES, list(names)) & ~unused)
+        for names in (RADIOMIC_NAMES, UNET_NAMES, CLINICAL_LABELS)
+    )
+    pools = {"radiomics": radiomics, "unet": unet, "imaging": np.concatenate([radiomics, unet])}
+    kept = {source: pool[lasso(features[:, pool], labels, folds)] for source, pool in pools.items()}
+    return kept | {"clinical": clinical, "ensemble": np.concatenate([kept["imaging"], clinical])}
+
+
+def lasso(features: np.ndarray, labels: np.ndarray, folds: Sequence[np.ndarray]) -> np.ndarray:
+    """The columns that LASSO keeps at the penalty with the least held-out error; at least one."""
+    standard = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)
+    splits = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in folds]
+    # Near-duplicate features converge slowly, but which of them are kept settles long before.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted = LassoCV(alphas=20, eps=0.03, cv=splits, tol=1e-3, max_iter=300).fit(
+            standard, labels.astype(float)
+        )
+    kept = np.flatnonzero(np.abs(fitted.coef_) > 1e-9)
+    return kept if kept.size else np.abs(labels @ standard).argmax(keepdims=True)

@@ -1,0 +1,71 @@
+"""Figures of a read."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ...evidence import Evidence
+from ...figures import BLUE, GREY, VERMILION, figure
+from .results import CALL_THRESHOLD, EnsembleRead, NetworkRead
+
+LARGEST_CONTRIBUTIONS = 8
+
+
+def slice_strip(network: NetworkRead, endpoint: str, grade: Evidence) -> go.Figure:
+    """A bar for each scored slice, numbered from 1. Its `customdata` is the slice's index."""
+    return score_bars(network.slice_indices, network.slice_scores[endpoint], grade)
+
+
+def score_bars(slice_indices: np.ndarray, scores: np.ndarray, grade: Evidence) -> go.Figure:
+    bars = go.Bar(
+        x=(slice_indices + 1).tolist(),
+        y=scores.tolist(),
+        customdata=slice_indices.tolist(),
+        marker_color=np.where(scores >= CALL_THRESHOLD, VERMILION, BLUE).tolist(),
+        hovertemplate="Slice %{x}: score %{y:.2f}<extra></extra>",
+    )
+    chart = figure(
+        grade,
+        x="Slice, feet to head",
+        y="Slice score",
+        height=220,
+        traces=[bars],
+        xaxis={"fixedrange": True, "tickformat": "d"},
+        yaxis={"range": [0, 1], "tickvals": [0, 0.5, 1], "fixedrange": True},
+        margin={"l": 10, "r": 10, "t": 30, "b": 10},
+        bargap=0.1,
+    )
+    return chart.update_annotations(y=1)  # the stamp goes above the bars, not over them
+
+
+def largest_contributions(ensemble: EnsembleRead) -> list[tuple[str, float]]:
+    """The largest contributions in percentage points, and the rest as one."""
+    shown = ensemble.contributions[:LARGEST_CONTRIBUTIONS]
+    rest = ensemble.contributions[LARGEST_CONTRIBUTIONS:]
+    rows = [(f"{one.label}: {one.value}", 100 * one.change) for one in shown]
+    if rest:
+        rows.append((f"The other {len(rest)} together", 100 * sum(one.change for one in rest)))
+    return rows
+
+
+def contribution_figure(ensemble: EnsembleRead, grade: Evidence) -> go.Figure:
+    labels, points = zip(*largest_contributions(ensemble), strict=True)
+    reach = 1.3 * max(*map(abs, points), 1)
+    bars = go.Bar(
+        x=points,
+        y=labels,
+        orientation="h",
+        marker_color=[VERMILION if change > 0 else BLUE for change in points],
+        text=[f"{change:+.1f}" for change in points],
+        textposition="outside",
+        hoverinfo="skip",
+    )
+    chart = figure(
+        grade,
+        x=f"Percentage points from the baseline of {ensemble.baseline:.0%}",
+        height=100 + 28 * len(labels),
+        traces=[bars],
+        xaxis={"range": [-reach, reach], "zerolinecolor": GREY, "fixedrange": True},
+        yaxis={"autorange": "reversed", "fixedrange": True},
+        margin={"l": 10, "r": 10, "t": 30, "b": 10},
+    )
+    return chart.update_annotations(y=1)

@@ -1,0 +1,92 @@
+"""Opens each study once and keeps only what training needs. No case is dropped without a reason."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError
+from ...jobs import Progress
+from ..radiomics.features import DEFAULT_SETTINGS, radiomic_features
+from .cache import FeatureCache
+from .cases import LabelledCase, LeftOut
+from .clinical import Clinical
+from .domain import traits
+from .voi import SOFT_TISSUE_WINDOW, WIDE_WINDOW, Voi, Window, content_digest
+
+MOST_CLIPPED = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedCase:
+    case: LabelledCase
+    clinical: Clinical
+    voi: Voi
+    digest: str
+    traits: dict[str, float]
+    radiomics: np.ndarray
+    simulated: bool
+
+
+def prepare(
+    cases: Sequence[LabelledCase], radiomics: bool, cache: FeatureCache, progress: Progress
+) -> tuple[list[PreparedCase], list[LeftOut]]:
+    """The usable cases, in an order that does not depend on the manifest's, and the others."""
+    prepared: dict[str, PreparedCase] = {}
+    left_out = []
+    for number, case in enumerate(cases):
+        progress(number / len(cases), f"Reading study {number + 1} of {len(cases)}")
+        try:
+            one = _prepare_case(case, radiomics, cache)
+        except InputError as error:
+            left_out.append(LeftOut(case.name, case.patient_id, str(error)))
+            continue
+        first = prepared.setdefault(one.digest, one).case
+        if first is case:
+            continue
+        if first.labels != case.labels:
+            raise InputError(
+                f"{first.name} and {case.name} are the same outline with different "
+                "labels. Correct one, "
+                "or name each ovary's outline in a 'roi' column."
+            )
+        left_out.append(
+            LeftOut(
+                case.name, case.patient_id, f"It is the same image and outline as {first.name}."
+            )
+        )
+    return sorted(prepared.values(), key=lambda one: (one.case.patient_id, one.digest)), left_out
+
+
+def choose_window(cases: Sequence[PreparedCase], asked: Window | None) -> Window:
+    """The window asked for, else soft tissue, else a wide one. It must show the masses."""
+    for window in [asked] if asked else [SOFT_TISSUE_WINDOW, WIDE_WINDOW]:
+        clipped = float(np.mean([case.voi.clipped_share(window) for case in cases]))
+        if clipped <= (MOST_CLIPPED if asked else MOST_CLIPPED / 2):
+            return float(window[0]), float(window[1])
+    raise InputError(
+        f"A window of {window[0]:g} to {window[1]:g} HU turns {clipped:.0%} of the "
+        "outlined tissue plain black "
+        "or white. Give the lowest and highest HU of a window that shows it (not a level "
+        "and a width)."
+    )
+
+
+def _prepare_case(case: LabelledCase, radiomics: bool, cache: FeatureCache) -> PreparedCase:
+    volume, outline = case.load()
+    voi, digest = Voi.cut(volume, outline), content_digest(volume, outline)
+    features = np.empty(0)
+    if radiomics:
+        key = (digest, DEFAULT_SETTINGS)
+        features = cache.get(
+            key, lambda: np.array(list(radiomic_features(volume, outline).values()))
+        )
+    return PreparedCase(
+        case,
+        case.clinical.for_outline(outline.name),
+        voi,
+        digest,
+        traits(volume, outline, case.clinical.age),
+        features,
+        volume.simulated,
+    )

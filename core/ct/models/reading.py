@@ -1,0 +1,198 @@
+"""Reads one outlined ovary with a trained model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError, listed
+from ...evidence import require_consent
+from ...jobs import Progress, silent
+from ..radiomics.features import RadiomicsSettings, radiomic_features
+from ..volume import Outline, Volume
+from . import domain
+from .backbones import BACKBONES
+from .classifiers.stored import LABELS
+from .clinical import Clinical
+from .description import candidate_label
+from .ensemble.features import NAMES, feature_label, feature_row, value_text
+from .ensemble.model import Ensemble
+from .ensemble.unet import UNet
+from .model import CtModel
+from .results import Answer, Contribution, EnsembleRead, NetworkRead, Read, Vote
+from .slices.head import score_profile
+from .voi import Voi, Window
+from .weights import has_weights, how_to_get, weights_digest
+
+UNKNOWN = Clinical()
+
+
+def read(
+    model: CtModel,
+    volume: Volume,
+    outline: Outline,
+    clinical: Clinical = UNKNOWN,
+    *,
+    teaching: bool = False,
+    known_tumour: bool = False,
+    backbones: Sequence[str] | None = None,
+    full_precision: bool = False,
+    progress: Progress = silent,
+) -> Read:
+    """Every answer that the model can give for one outline, or the reasons that it gives none.
+
+    EAOC is answered only if the model calls a tumour, or `known_tumour` says that it is one.
+    `backbones` limits the networks that run; any without weights is left out and named.
+    """
+    require_consent(model.grade, teaching=teaching or volume.simulated)
+    if absent := set(backbones or ()) - set(model.backbones):
+        raise InputError(
+            f"{model.name} has no {listed(sorted(absent))}. It has "
+            f"{listed(model.backbones) or 'no backbone'}."
+        )
+    voi, clinical = Voi.cut(volume, outline), clinical.for_outline(outline.name)
+    wanted = [name for name in model.backbones if backbones is None or name in backbones]
+    missing = tuple(name for name in wanted if not has_weights(name))
+    result = Read(outline.name, model.name, model.grade, outline.volume_ml, clinical)
+    found = domain.traits(volume, outline, clinical.age)
+    if refusals := domain.refusals(found, model.bundle.settings["ranges"]):
+        return replace(result, refusals=tuple(refusals))
+
+    networks, ensemble = [], None
+    for number, name in enumerate(name for name in wanted if name not in missing):
+        progress(number / (len(wanted) + 1), f"Scoring the slices with {BACKBONES[name].label}")
+        network, reasons = _read_network(model, name, voi, volume.grid.shape[1:], full_precision)
+        networks.append(network)
+        refusals += reasons
+    if model.ensemble:
+        progress(len(wanted) / (len(wanted) + 1), "Computing the radiomic features")
+        ensemble, reasons = _read_ensemble(
+            model.ensemble, model.window, volume, outline, voi, clinical
+        )
+        refusals += reasons
+    if refusals:
+        return replace(result, refusals=tuple(refusals))
+
+    networks, answers = _headline(model, networks, known_tumour)
+    if ensemble:
+        answers["malignant"] = ensemble.answer
+    notes = [how_to_get(name) for name in missing]
+    if {"tumour", "malignant"} <= answers.keys() and answers["tumour"].positive != answers[
+        "malignant"
+    ].positive:
+        notes.append("The slice network and the radiomics ensemble disagree about this outline.")
+    return replace(
+        result,
+        notes=tuple(notes),
+        missing_weights=missing,
+        networks=tuple(networks),
+        ensemble=ensemble,
+        answers=answers,
+    )
+
+
+def _headline(
+    model: CtModel, networks: list[NetworkRead], known_tumour: bool
+) -> tuple[list[NetworkRead], dict[str, Answer]]:
+    """The networks, best first, and each endpoint's answer from its best network."""
+    if not networks:
+        return [], {}
+
+    def ranked(endpoint: str) -> list[NetworkRead]:
+        return sorted(
+            networks, key=lambda one: -model.networks[one.backbone].hybrids[endpoint].merit
+        )
+
+    answers = {endpoint: ranked(endpoint)[0].answers[endpoint] for endpoint in networks[0].answers}
+    if not (known_tumour or answers["tumour"].positive):
+        for by_endpoint in (
+            answers,
+            *(
+                part
+                for one in networks
+                for part in (one.answers, one.slice_scores, one.evidence_maps)
+            ),
+        ):
+            by_endpoint.pop("eaoc", None)
+    return ranked("tumour"), answers
+
+
+def _read_network(
+    model: CtModel, name: str, voi: Voi, slice_shape: tuple[int, int], full_precision: bool
+) -> tuple[NetworkRead, list[str]]:
+    from .slices.runtime import runtime
+
+    network, backbone = model.networks[name], BACKBONES[name]
+    if weights_digest(name) != network.weights_sha256:
+        raise InputError(
+            f"The {backbone.label} weights here are not those that {model.name} was trained on."
+        )
+    maps = runtime(name, full_precision=full_precision).maps(
+        voi.frames(model.window, backbone.side)
+    )
+    features = maps.mean(axis=(2, 3))
+    answers, scores, evidence = {}, {}, {}
+    for endpoint, hybrid in network.hybrids.items():
+        scores[endpoint], evidence[endpoint] = (
+            hybrid.head.scores(features),
+            hybrid.head.evidence_maps(maps),
+        )
+        probabilities = hybrid.probabilities(score_profile(scores[endpoint], voi.positions)[None])
+        votes = {kind: rows[0] for kind, rows in probabilities.items()}
+        answers[endpoint] = _answer(endpoint, name, votes, hybrid.selected, hybrid.base_rate)
+    reasons = network.appearance.refusals(features, backbone.label)
+    return NetworkRead(name, answers, scores, evidence, voi, slice_shape), reasons
+
+
+def _read_ensemble(
+    ensemble: Ensemble,
+    window: Window,
+    volume: Volume,
+    outline: Outline,
+    voi: Voi,
+    clinical: Clinical,
+) -> tuple[EnsembleRead, list[str]]:
+    radiomics = radiomic_features(volume, outline, RadiomicsSettings(**ensemble.radiomics_settings))
+    encoded, error = UNet(ensemble.unet_weights).describe(voi.cube(window))
+    row = feature_row(np.array(list(radiomics.values())), encoded, clinical, outline.volume_ml)
+    values = row[[NAMES.index(name) for name in ensemble.names]]
+    baseline, changes = ensemble.contributions(values)
+    contributions = [
+        Contribution(name, feature_label(name), value_text(name, value), float(change))
+        for name, value, change in zip(ensemble.names, values, changes, strict=True)
+    ]
+    result = EnsembleRead(
+        _answer(
+            "malignant",
+            "ensemble",
+            ensemble.probabilities(values),
+            ensemble.selected,
+            ensemble.base_rate,
+        ),
+        baseline,
+        tuple(sorted(contributions, key=lambda one: -abs(one.change))),
+        tuple(
+            one.label for one, value in zip(contributions, values, strict=True) if np.isnan(value)
+        ),
+        error * (window[1] - window[0]),
+    )
+    return result, domain.unusual(
+        error / ensemble.worst_reconstruction, "To the U-Net, its shape and content are"
+    )
+
+
+def _answer(
+    endpoint: str,
+    source: str,
+    probabilities: dict[str, np.ndarray],
+    selected: str,
+    base_rate: float,
+) -> Answer:
+    votes = tuple(
+        Vote(kind, LABELS[kind], float(own[0]), kind == selected)
+        for kind, own in probabilities.items()
+    )
+    probability, low, high = probabilities[selected].tolist()
+    return Answer(
+        endpoint, probability, low, high, base_rate, candidate_label(source, selected), votes
+    )

@@ -1,0 +1,177 @@
+"""What a read of one ovary gives."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...evidence import Evidence
+from .backbones import BACKBONES
+from .clinical import Clinical
+from .endpoints import ENDPOINTS
+from .voi import Voi
+
+CALL_THRESHOLD = 0.5
+
+
+def percent(probability: float) -> str:
+    """Whole percent; no cohort of this kind supports a claim of 0% or 100%."""
+    if probability < 0.01:
+        return "below 1%"
+    return "above 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One classifier's calibrated probability. The `selected` one gives the answer."""
+
+    name: str
+    label: str
+    probability: float
+    selected: bool
+
+    @property
+    def positive(self) -> bool:
+        return self.probability >= CALL_THRESHOLD
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The probability of one endpoint, in a population where it occurs at `base_rate`.
+
+    `low` to `high` is the 95% interval of the calibration, widened by any unknown input.
+    """
+
+    endpoint: str
+    probability: float
+    low: float
+    high: float
+    base_rate: float
+    source: str
+    votes: tuple[Vote, ...]
+
+    @property
+    def title(self) -> str:
+        return ENDPOINTS[self.endpoint].title
+
+    @property
+    def positive(self) -> bool:
+        return self.probability >= CALL_THRESHOLD
+
+    @property
+    def call(self) -> str:
+        endpoint = ENDPOINTS[self.endpoint]
+        return endpoint.positive if self.positive else endpoint.negative
+
+    @property
+    def text(self) -> str:
+        low, high = percent(self.low), percent(self.high)
+        return low if low == high else f"{percent(self.probability)} ({low} to {high})"
+
+    def as_json(self) -> dict[str, Any]:
+        votes = {
+            vote.name: {"probability": vote.probability, "positive": vote.positive}
+            for vote in self.votes
+        }
+        return {**asdict(self), "call": self.call, "votes": votes}
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkRead:
+    """One backbone's answers, and each slice's score (0 to 1, but not a probability)."""
+
+    backbone: str
+    answers: dict[str, Answer]
+    slice_scores: dict[str, np.ndarray]
+    evidence_maps: dict[str, np.ndarray] = field(repr=False)
+    voi: Voi = field(repr=False)
+    slice_shape: tuple[int, int]
+
+    @property
+    def label(self) -> str:
+        return BACKBONES[self.backbone].label
+
+    @property
+    def slice_indices(self) -> np.ndarray:
+        """The scored slices, as ascending indices into the study."""
+        return self.voi.slice_indices
+
+    def key_slice(self, endpoint: str) -> int:
+        """The slice with the highest score."""
+        return int(self.slice_indices[self.slice_scores[endpoint].argmax()])
+
+    def heat_map(self, endpoint: str, slice_index: int) -> np.ndarray:
+        """What raised a slice's score: [row, column], 0 to 1, or 0 if it was not scored."""
+        rows = np.flatnonzero(self.slice_indices == slice_index)
+        if not rows.size:
+            return np.zeros(self.slice_shape, np.float32)
+        return self.voi.unframe(
+            self.evidence_maps[endpoint][rows[0]], int(rows[0]), self.slice_shape
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "answers": {name: answer.as_json() for name, answer in self.answers.items()},
+            "slice_indices": self.slice_indices.tolist(),
+            "slice_scores": {name: scores.tolist() for name, scores in self.slice_scores.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """How far one feature moved the probability away from the baseline."""
+
+    name: str
+    label: str
+    value: str
+    change: float
+
+
+@dataclass(frozen=True)
+class EnsembleRead:
+    """`contributions`, largest first, add up to the answer's probability minus `baseline`."""
+
+    answer: Answer
+    baseline: float
+    contributions: tuple[Contribution, ...]
+    unknown: tuple[str, ...]
+    reconstruction_rmse_hu: float
+
+    def as_json(self) -> dict[str, Any]:
+        return {**asdict(self), "answer": self.answer.as_json()}
+
+
+@dataclass(frozen=True, eq=False)
+class Read:
+    """One outline read by one model. With any of `refusals`, it holds no probability."""
+
+    outline_name: str
+    model_name: str
+    grade: Evidence
+    volume_ml: float
+    clinical: Clinical
+    refusals: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    missing_weights: tuple[str, ...] = ()
+    networks: tuple[NetworkRead, ...] = ()
+    ensemble: EnsembleRead | None = None
+    answers: dict[str, Answer] = field(default_factory=dict)
+
+    @property
+    def cancer(self) -> Answer | None:
+        """One answer for a reader study: the ensemble's, else the best network's."""
+        return self.answers.get("malignant") or self.answers.get("tumour")
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "outline": self.outline_name,
+            "model": self.model_name,
+            "evidence": str(self.grade),
+            "volume_ml": self.volume_ml,
+            "probabilities": {name: answer.probability for name, answer in self.answers.items()},
+            "answers": {name: answer.as_json() for name, answer in self.answers.items()},
+            "refusals": list(self.refusals),
+            "notes": list(self.notes),
+            "networks": {network.backbone: network.as_json() for network in self.networks},
+            "ensemble": self.ensemble.as_json() if self.ensemble else None,
+        }

@@ -1,0 +1,42 @@
+"""What a training run is asked to do."""
+
+import math
+from dataclasses import dataclass
+
+from ...bundles import Bundle
+from ...errors import InputError
+from ...evidence import Evidence
+from .backbones import backbone
+from .voi import Window
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """With no `window`, it is soft tissue, unless that would blank out much of the masses.
+
+    `quick` takes the first point of every grid and a fifth of the epochs, for a trial run.
+    """
+
+    backbones: tuple[str, ...] = ("resnet50",)
+    ensemble: bool = True
+    window: Window | None = None
+    seed: int = 0
+    quick: bool = False
+    name: str = "ct-site"
+
+    def __post_init__(self) -> None:
+        # A name that no bundle can have is refused now, not after the training.
+        Bundle(name=self.name, title="", kind="", tool="", evidence=Evidence.SITE)
+        for name in self.backbones:
+            backbone(name)
+        if not self.backbones and not self.ensemble:
+            raise InputError("There is nothing to train. Choose a backbone, the ensemble, or both.")
+        if self.window and not (
+            self.window[0] < self.window[1] and math.isfinite(sum(self.window))
+        ):
+            raise InputError("The window is its lowest and then its highest HU, such as -160 240.")
+        if self.seed not in range(2**31):
+            raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1}.")
+
+    def epochs(self, full: int) -> int:
+        return full // 5 if self.quick else full

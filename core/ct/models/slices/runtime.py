@@ -1,0 +1,98 @@
+"""Runs a backbone on the CPU with OpenVINO, converted once and then kept in the data folder."""
+
+import os
+import sys
+import threading
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....errors import InputError
+from ....storage import atomic_folder, data_home
+from ..backbones import backbone
+from ..weights import require_weights, weights_digest
+
+# Importing OpenVINO reports usage to its maker. Without this package it uses a silent stub.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+_LOADING = threading.Lock()
+
+
+class Runtime:
+    """A compiled backbone. Each core takes whole slices, which beats splitting each slice."""
+
+    def __init__(self, file: Path, full_precision: bool) -> None:
+        core = openvino.Core()
+        reduced = not full_precision and "BF16" in core.get_property(
+            "CPU", "OPTIMIZATION_CAPABILITIES"
+        )
+        settings: dict[str, Any] = {
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
+            "ENABLE_CPU_PINNING": False,
+        }
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        if limit.isdigit():
+            settings["INFERENCE_NUM_THREADS"] = int(limit)
+        self.compiled = core.compile_model(file, "CPU", settings)
+
+    def maps(self, frames: np.ndarray) -> np.ndarray:
+        """The last convolution's output, [slice, channel, row, column]."""
+        return self._run(frames, 0)
+
+    def pooled(self, frames: np.ndarray) -> np.ndarray:
+        """The mean of each map, [slice, channel]."""
+        return self._run(frames, 1)
+
+    def _run(self, frames: np.ndarray, output: int) -> np.ndarray:
+        results = np.empty((len(frames), *list(self.compiled.output(output).shape)[1:]), np.float32)
+
+        def keep(request: openvino.InferRequest, row: int) -> None:
+            results[row] = request.get_output_tensor(output).data[0]
+
+        queue = openvino.AsyncInferQueue(self.compiled)
+        queue.set_callback(keep)
+        for row in range(len(frames)):
+            queue.start_async(frames[row : row + 1], row)
+        queue.wait_all()
+        return results
+
+
+def runtime(name: str, *, full_precision: bool = False) -> Runtime:
+    """The backbone, ready to run. It uses bfloat16 only where the CPU has it."""
+    with _LOADING:
+        return _runtime(name, weights_digest(name), full_precision)
+
+
+@cache
+def _runtime(name: str, digest: str, full_precision: bool) -> Runtime:
+    folder = (
+        data_home() / "converted" / f"{name}-{digest[:16]}-{openvino.__version__.partition('-')[0]}"
+    )
+    if not folder.is_dir():
+        converted = _convert(name)
+        try:
+            with atomic_folder(folder) as temporary:
+                openvino.save_model(converted, temporary / "network.xml", compress_to_fp16=False)
+        except InputError:
+            if not folder.is_dir():  # otherwise another process got there first
+                raise
+    return Runtime(folder / "network.xml", full_precision)
+
+
+def _convert(name: str) -> openvino.Model:
+    import torch
+
+    from .networks import load_network
+
+    example = torch.zeros((1, backbone(name).side, backbone(name).side), dtype=torch.uint8)
+    network = load_network(name, require_weights(name))
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # about PyTorch's tracer, which the converter calls
+        return openvino.convert_model(network, example_input=example, input=list(example.shape))

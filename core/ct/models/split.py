@@ -1,0 +1,99 @@
+"""Splits a cohort by patient, so that two ovaries of one woman never land on different sides."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+TRAINING, VALIDATION, TEST = "training", "validation", "test"
+LEAST_PATIENTS_A_CLASS = 10
+_DEAL = (
+    TRAINING,
+    TEST,
+    TRAINING,
+    TRAINING,
+    VALIDATION,
+    TRAINING,
+    TEST,
+    TRAINING,
+    TRAINING,
+    TRAINING,
+)
+
+
+def split_patients(
+    patients: Sequence[str], labels: Sequence[Mapping[str, bool]], seed: int
+) -> np.ndarray:
+    """Each VOI's part, 70/10/20 within each kind of patient, whatever the order of the rows."""
+    strata = [
+        (case["malignant"], "tumour" in case, "eaoc" in case, case.get("eaoc", False))
+        for case in labels
+    ]
+    return np.array(_DEAL)[_deal(patients, strata, seed) % len(_DEAL)]
+
+
+def patient_folds(
+    patients: np.ndarray, labels: np.ndarray, count: int, seed: int
+) -> list[np.ndarray]:
+    """For each fold, which rows it holds out. Folds keep patients whole and the classes even."""
+    fold = _deal(patients.tolist(), [(label,) for label in labels.tolist()], seed) % count
+    return [fold == number for number in np.unique(fold)]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The VOIs that one endpoint is asked of. `rows` index the cohort; the rest run alongside."""
+
+    endpoint: str
+    rows: np.ndarray
+    labels: np.ndarray
+    patients: np.ndarray
+    parts: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        endpoint: str,
+        patients: Sequence[str],
+        labels: Sequence[Mapping[str, bool]],
+        parts: np.ndarray,
+    ) -> "Task":
+        rows = np.array([row for row, case in enumerate(labels) if endpoint in case], int)
+        truth = np.array([labels[row][endpoint] for row in rows], bool)
+        return cls(endpoint, rows, truth, np.array(patients)[rows], parts[rows])
+
+    @property
+    def test(self) -> np.ndarray:
+        return self.parts == TEST
+
+    @property
+    def development(self) -> np.ndarray:
+        """Training and validation together: all that may inform the model or the choice of it."""
+        return self.parts != TEST
+
+    def shortfall(self) -> str | None:
+        """Why the endpoint cannot be trained and tested, if it cannot."""
+        classes = (self.labels, ~self.labels)
+        counts = [len(set(self.patients[members])) for members in classes]
+        spread = all(len(set(self.parts[members])) == len(set(_DEAL)) for members in classes)
+        if min(counts) >= LEAST_PATIENTS_A_CLASS and spread:
+            return None
+        return (
+            f"it has {counts[0]} patients with the finding and {counts[1]} without, and "
+            "needs at least "
+            f"{LEAST_PATIENTS_A_CLASS} of each, with some in each of the training, "
+            "validation and test sets"
+        )
+
+
+def _deal(patients: Sequence[str], strata: Sequence[tuple[bool, ...]], seed: int) -> np.ndarray:
+    """Number the patients, stratum after stratum, in a seeded order; one number a row."""
+    worst: dict[str, tuple[bool, ...]] = defaultdict(tuple)
+    for patient, stratum in zip(patients, strata, strict=True):
+        worst[patient] = max(worst[patient], stratum)
+    shuffled = np.random.default_rng(seed).permutation(sorted(worst)).tolist()
+    numbers = {
+        patient: number for number, patient in enumerate(sorted(shuffled, key=worst.__getitem__))
+    }
+    return np.array([numbers[patient] for patient in patients], int)

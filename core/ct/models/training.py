@@ -1,0 +1,179 @@
+"""Trains both pipelines on one cohort, with one split by patient, into one bundle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...jobs import Progress, portion, silent
+from .cache import FeatureCache
+from .cases import LabelledCase, LeftOut, manifest_cases
+from .description import describe_model
+from .domain import Appearance, refusals, trait_ranges
+from .endpoints import ENDPOINTS, SLICE_ENDPOINTS
+from .ensemble.model import Ensemble
+from .ensemble.training import train_ensemble
+from .evaluation import Candidate, best_by_mlcps, evaluate, volume_baseline
+from .model import store_parts
+from .preparation import PreparedCase, choose_window, prepare
+from .settings import TrainingSettings
+from .slices.hybrid import Network
+from .slices.training import slice_features, train_hybrid
+from .split import TEST, Task, split_patients
+from .training_run import Training
+from .voi import INTERPOLATION, Window
+from .weights import weights_digest
+
+DEFAULT_SETTINGS = TrainingSettings()
+
+
+def train_manifest(
+    manifest: str | Path,
+    settings: TrainingSettings = DEFAULT_SETTINGS,
+    *,
+    cache: Path | None = None,
+    progress: Progress = silent,
+) -> Training:
+    """Train on a manifest's studies. Features kept in `cache` are not computed again."""
+    cases, left_out = manifest_cases(manifest)
+    return train(cases, settings, cache=cache, left_out=left_out, progress=progress)
+
+
+def train(
+    cases: Sequence[LabelledCase],
+    settings: TrainingSettings = DEFAULT_SETTINGS,
+    *,
+    cache: Path | None = None,
+    left_out: Sequence[LeftOut] = (),
+    progress: Progress = silent,
+) -> Training:
+    """Train on labelled cases. Any simulated study among them makes it a teaching model."""
+    digests = {backbone: weights_digest(backbone) for backbone in settings.backbones}
+    _tasks(
+        cases, settings, left_out
+    )  # refuse a cohort that is too small before opening its studies
+    store = FeatureCache(cache)
+    prepared, unreadable = prepare(cases, settings.ensemble, store, portion(progress, 0, 0.1))
+    left_out = [*left_out, *unreadable]
+    tasks, parts, skipped = _tasks([one.case for one in prepared], settings, left_out)
+    development = [one for one, part in zip(prepared, parts, strict=True) if part != TEST]
+    run = _Run(prepared, tasks, parts, choose_window(development, settings.window), settings)
+
+    steps = np.linspace(0.1, 0.85 if settings.ensemble else 1, len(digests) + 1)
+    networks = {
+        backbone: run.network(backbone, digest, store, portion(progress, start, end))
+        for (backbone, digest), start, end in zip(digests.items(), steps, steps[1:], strict=False)
+        if tasks.keys() & SLICE_ENDPOINTS
+    }
+    ensemble = run.ensemble(portion(progress, steps[-1], 1)) if "malignant" in tasks else None
+
+    ranges = trait_ranges([one.traits for one in development])
+    stored, arrays = store_parts(networks, ensemble)
+    stored |= {
+        "window_hu": run.window,
+        "interpolation": INTERPOLATION,
+        "seed": settings.seed,
+        "quick": settings.quick,
+        "ranges": ranges,
+        "results": run.results(),
+        "searches": run.searches,
+        "not_trained": skipped,
+        "test_vois_out_of_range": sum(bool(refusals(one.traits, ranges)) for one in prepared),
+    }
+    bundle = describe_model(settings.name, prepared, len(left_out), stored, arrays)
+    return Training(
+        bundle,
+        left_out,
+        {one.case.name: str(part) for one, part in zip(prepared, parts, strict=True)},
+    )
+
+
+def _tasks(
+    cases: Sequence[LabelledCase], settings: TrainingSettings, left_out: Sequence[LeftOut]
+) -> tuple[dict[str, Task], np.ndarray, dict[str, str]]:
+    """The endpoints that can be trained, each case's part, and why the other endpoints cannot."""
+    patients, labels = [case.patient_id for case in cases], [case.labels for case in cases]
+    parts = split_patients(patients, labels, settings.seed)
+    wanted = [
+        *(SLICE_ENDPOINTS if settings.backbones else ()),
+        *(["malignant"] if settings.ensemble else ()),
+    ]
+    tasks = {endpoint: Task.of(endpoint, patients, labels, parts) for endpoint in wanted}
+    skipped = {endpoint: reason for endpoint, task in tasks.items() if (reason := task.shortfall())}
+    if "tumour" in skipped:
+        skipped.setdefault("eaoc", "it is asked only after the tumour endpoint")
+    if len(skipped) == len(tasks):
+        message = (
+            f"The cohort is too small for '{ENDPOINTS[wanted[0]].title}': {skipped[wanted[0]]}."
+        )
+        if left_out:
+            message += f" Cases left out: {len(left_out)}."
+            message += "".join(f"\n{one.case}: {one.reason}" for one in left_out[:10])
+        raise InputError(message)
+    return (
+        {endpoint: task for endpoint, task in tasks.items() if endpoint not in skipped},
+        parts,
+        skipped,
+    )
+
+
+class _Run:
+    """Trains the parts one by one, and gathers their candidates for one evaluation at the end."""
+
+    def __init__(
+        self,
+        cases: list[PreparedCase],
+        tasks: dict[str, Task],
+        parts: np.ndarray,
+        window: Window,
+        settings: TrainingSettings,
+    ) -> None:
+        self.cases, self.tasks, self.parts, self.window, self.settings = (
+            cases,
+            tasks,
+            parts,
+            window,
+            settings,
+        )
+        self.candidates: dict[str, list[Candidate]] = {endpoint: [] for endpoint in tasks}
+        self.selected: dict[str, Candidate] = {}
+        self.searches: dict[str, Any] = {endpoint: {} for endpoint in tasks}
+
+    def network(
+        self, backbone: str, digest: str, store: FeatureCache, progress: Progress
+    ) -> Network:
+        features = slice_features(
+            backbone, self.cases, self.parts, self.window, store, portion(progress, 0, 0.7)
+        )
+        endpoints = [endpoint for endpoint in SLICE_ENDPOINTS if endpoint in self.tasks]
+        hybrids, steps = {}, np.linspace(0.7, 1, len(endpoints) + 1)
+        for endpoint, start, end in zip(endpoints, steps, steps[1:], strict=False):
+            task, step = self.tasks[endpoint], portion(progress, start, end)
+            hybrids[endpoint], candidates, self.searches[endpoint][backbone] = train_hybrid(
+                backbone, task, self.cases, features, self.settings, step
+            )
+            self.candidates[endpoint] += candidates
+            self.selected[endpoint] = best_by_mlcps(task, self.candidates[endpoint])
+        seen = [bag[0] for bag, part in zip(features, self.parts, strict=True) if part != TEST]
+        return Network(digest, Appearance.fit(seen), hybrids)
+
+    def ensemble(self, progress: Progress) -> Ensemble:
+        endpoint = "malignant"
+        ensemble, self.candidates[endpoint], self.selected[endpoint], self.searches[endpoint] = (
+            train_ensemble(self.tasks[endpoint], self.cases, self.window, self.settings, progress)
+        )
+        return ensemble
+
+    def results(self) -> dict[str, Any]:
+        volumes_ml = np.array([case.traits["volume_ml"] for case in self.cases])
+        return {
+            endpoint: evaluate(
+                task,
+                self.candidates[endpoint],
+                self.selected[endpoint],
+                volume_baseline(task, volumes_ml, self.settings.seed),
+            )
+            for endpoint, task in self.tasks.items()
+        }

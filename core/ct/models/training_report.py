@@ -1,0 +1,215 @@
+"""The report of a training run, and its summary for scripts."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from ...bundles import Bundle
+from ...errors import listed
+from ...evidence import Evidence
+from ...figures import BLUE, GREY, figure
+from ...metrics import proportion
+from ...reports import Block, Bullets, Chart, Grid, Heading, Report, Text
+from .backbones import BACKBONES
+from .cases import LeftOut
+from .classifiers.stored import LABELS
+from .description import Result, metrics_row, p_text, row_label, verdict
+from .domain import TRAITS
+from .endpoints import ENDPOINTS
+from .ensemble.features import FEATURE_SETS, feature_label
+
+_SECTIONS = {"tumour": "Tumour or not", "eaoc": "EAOC", "malignant": "Radiomics ensemble"}
+_REBUILT_FROM = {
+    "with_skips": "The whole U-Net, skip connections included",
+    "bottleneck_only": "Its 224 features alone",
+    "average_mass": "Nothing: the average training mass",
+    "another_mass": "Another mass's 224 features",
+}
+
+
+def summary(bundle: Bundle, left_out: Sequence[LeftOut] = ()) -> dict[str, Any]:
+    """`selected` is the model for cancer or not that did best in cross-validation."""
+    results = bundle.settings["results"]
+    endpoint = max(
+        (name for name in results if name != "eaoc"),
+        key=lambda name: results[name]["selected"]["cross_validated_auc"],
+    )
+    return {
+        "evidence": str(bundle.evidence),
+        "selected": {"endpoint": endpoint} | results[endpoint]["selected"],
+        "volume_only": results[endpoint]["volume_only"],
+        "endpoints": results,
+        "not_trained": bundle.settings["not_trained"],
+        "window_hu": bundle.settings["window_hu"],
+        "cohort": bundle.cohort,
+        "left_out": [asdict(one) for one in left_out],
+    }
+
+
+def training_report(bundle: Bundle, left_out: Sequence[LeftOut] = ()) -> Report:
+    settings, blocks = bundle.settings, list[Block]()
+    if left_out:
+        blocks.append(Text(f"Cases left out: {len(left_out)}. See Cohort for why.", "warning"))
+    blocks.append(
+        Bullets(
+            [
+                f"{ENDPOINTS[name].title}: {verdict(result)}"
+                for name, result in settings["results"].items()
+            ]
+        )
+    )
+    for endpoint, result in settings["results"].items():
+        blocks += [Heading(_SECTIONS[endpoint]), *_results(endpoint, result, bundle.evidence)]
+        details = _ensemble_details if endpoint == "malignant" else _searches
+        blocks += details(settings["searches"][endpoint])
+    blocks += [
+        Heading("Cohort"),
+        *_cohort(bundle, left_out),
+        Heading("Limits"),
+        Bullets(bundle.limits),
+    ]
+    return Report("CT second read: training report", bundle.evidence, blocks)
+
+
+def _results(endpoint: str, result: Result, evidence: Evidence) -> list[Block]:
+    selected, ensemble = result["selected"], endpoint == "malignant"
+    criterion, name = (
+        ("cross_validated_auc", "AUC") if ensemble else ("cross_validated_mlcps", "MLcps")
+    )
+    rows = [*result["candidates"], result["volume_only"]]
+    ranking = [
+        metrics_row(row)
+        | {"Model": row_label(row) + (" (used)" if row_label(row) == row_label(selected) else "")}
+        | {
+            "p against SVM": p_text(row["p_against_svm"]),
+            f"{name} in folds": f"{row[criterion]:.2f}",
+        }
+        for row in rows
+    ]
+    confusions = [
+        {"Model": row_label(row)}
+        | {cell.replace("_", " ").capitalize(): count for cell, count in row["confusion"].items()}
+        for row in rows
+    ]
+    calibration = [
+        {
+            "Mean probability given": f"{band['predicted']:.0%}",
+            "Share that had it (95% CI)": proportion(band["positive"], band["vois"]).text(".0%"),
+            "Outlines": band["vois"],
+        }
+        for band in selected["calibration"]
+    ]
+    among = " among the classifiers of the ensemble feature set" if ensemble else ""
+    return [
+        Grid(pd.DataFrame(ranking), "Test set, ranked by MLcps"),
+        Text(
+            f"The model used had the best {name} in cross-validation{among}, before the "
+            "test set was "
+            "seen, so it need not lead this table. A probability of 50% or more is a "
+            "positive call. "
+            "MLcps is 0.1 AUC + 0.4 sensitivity + 0.3 specificity + 0.2 F1. Each p is "
+            "DeLong's test "
+            "against the SVM on the same inputs, not corrected for the number of tests.",
+            "small",
+        ),
+        Chart(_roc_figure(result, evidence), "ROC curve on the test set"),
+        Grid(pd.DataFrame(calibration), f"Calibration of {row_label(selected)} on the test set"),
+        Grid(pd.DataFrame(confusions), "Confusion matrices on the test set"),
+    ]
+
+
+def _roc_figure(result: Result, evidence: Evidence) -> go.Figure:
+    traces = [
+        go.Scatter(
+            x=result[key]["roc"][0],
+            y=result[key]["roc"][1],
+            mode="lines",
+            line=line,
+            name=f"{row_label(result[key])}, AUC {result[key]['test_auc']:.2f}",
+        )
+        for key, line in (
+            ("selected", {"color": BLUE}),
+            ("volume_only", {"color": GREY, "dash": "dash"}),
+        )
+    ]
+    axis = {"range": [-0.01, 1.01], "tickformat": ".0%"}
+    return figure(
+        evidence, x="1 − specificity", y="Sensitivity", traces=traces, xaxis=axis, yaxis=axis
+    )
+
+
+def _searches(searches: Result) -> list[Block]:
+    rows = [
+        {
+            "Backbone": BACKBONES[backbone].label,
+            "Part": LABELS.get(part, "Head"),
+            "Chosen": ", ".join(
+                f"{name.replace('_', ' ')} {value}" for name, value in options.items()
+            ),
+        }
+        for backbone, parts in searches.items()
+        for part, options in parts.items()
+    ]
+    return [Grid(pd.DataFrame(rows), "What the grid searches chose")]
+
+
+def _ensemble_details(details: Result) -> list[Block]:
+    errors = details["reconstruction_rmse_hu"]
+    rebuilt = [
+        {"Rebuilt from": label, "RMSE (HU)": f"{errors[key]:.1f}"}
+        for key, label in _REBUILT_FROM.items()
+    ]
+    kept = [
+        {
+            "Feature set": FEATURE_SETS[source],
+            "Count": len(names),
+            "Features": listed(map(feature_label, names)),
+        }
+        for source, names in details["features"].items()
+    ]
+    return [
+        Grid(pd.DataFrame(rebuilt), "How well the U-Net rebuilds the test masses"),
+        Text(
+            "The 224 features carry the mass as far as the second row is below the last two.",
+            "small",
+        ),
+        Grid(pd.DataFrame(kept), "Features kept"),
+    ]
+
+
+def _cohort(bundle: Bundle, left_out: Sequence[LeftOut]) -> list[Block]:
+    settings = bundle.settings
+    counts = [
+        {"Endpoint": _SECTIONS[endpoint], "Set": part.capitalize()}
+        | {"Patients": count["patients"], "Outlines": count["vois"], "Positive": count["positive"]}
+        for endpoint, result in settings["results"].items()
+        for part, count in result["counts"].items()
+    ]
+    ranges = [
+        {
+            "Trait": f"{TRAITS[name].label.capitalize()} ({TRAITS[name].unit})",
+            "Least": float(low),
+            "Greatest": float(high),
+        }
+        for name, (low, high) in settings["ranges"].items()
+    ]
+    reasons = [
+        {"Case": one.case, "Patient": one.patient_id, "Reason": one.reason} for one in left_out
+    ]
+    low, high = settings["window_hu"]
+    return [
+        *([Grid(pd.DataFrame(reasons), "Cases left out")] if reasons else []),
+        Grid(pd.DataFrame(counts), "Split by patient"),
+        Grid(pd.DataFrame(ranges), "What the model learnt from"),
+        Text(
+            "A study well outside these ranges gets no probability. Test outlines that "
+            "these ranges "
+            "would refuse, and that the results still count: "
+            f"{settings['test_vois_out_of_range']}. "
+            f"Window {low:g} to {high:g} HU; {settings['interpolation']}; seed {settings['seed']}.",
+            "small",
+        ),
+    ]

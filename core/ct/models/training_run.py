@@ -1,0 +1,37 @@
+"""What a training run returns, and the run that the training page starts. Quick to import."""
+
+from dataclasses import dataclass, replace
+
+from ...bundles import Bundle
+from ...jobs import Progress, silent
+from ...registry import install
+from ...storage import data_home
+from .cache import FeatureCache
+from .cases import LabelledCase, LeftOut
+from .settings import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Training:
+    """`parts` gives each case's side of the split. `left_out` names patients: no bundle has it."""
+
+    bundle: Bundle
+    left_out: list[LeftOut]
+    parts: dict[str, str]
+
+
+def train_and_install(
+    cases: list[LabelledCase],
+    left_out: list[LeftOut],
+    settings: TrainingSettings,
+    progress: Progress = silent,
+) -> Training:
+    """Train, install the model, and only then delete the features kept for resuming."""
+    progress(0, "Loading the libraries")
+    from .training import train
+
+    cache = data_home() / "unfinished-ct-training" / settings.name
+    training = train(cases, settings, cache=cache, left_out=left_out, progress=progress)
+    installed = install(training.bundle)
+    FeatureCache(cache).clear()
+    return replace(training, bundle=installed)

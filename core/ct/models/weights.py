@@ -1,0 +1,162 @@
+"""Where the backbones' ImageNet weights are, and the one place that downloads them."""
+
+import hashlib
+import io
+import os
+import shutil
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...jobs import Progress, silent
+from ...storage import atomic_file, data_home
+from .backbones import backbone
+
+FOLDER_VARIABLE = "GYNRISK_WEIGHTS"
+HUB_FILE = "model.safetensors"
+
+
+def weights_folder() -> Path:
+    return Path(os.environ.get(FOLDER_VARIABLE) or data_home() / "weights")
+
+
+def find_weights(name: str) -> Path | None:
+    """The weights on this computer, if any. Opens no connection."""
+    repository = f"timm/{backbone(name).timm_name}"
+    path = weights_folder() / f"{name}.safetensors"
+    if path.is_file():
+        return path
+    if os.environ.get(FOLDER_VARIABLE):
+        return None
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, HUB_FILE)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def has_weights(name: str) -> bool:
+    return find_weights(name) is not None
+
+
+def source_url(name: str) -> str:
+    network = backbone(name)
+    return network.url or f"https://huggingface.co/timm/{network.timm_name}/resolve/main/{HUB_FILE}"
+
+
+def how_to_get(name: str) -> str:
+    network = backbone(name)
+    return (
+        f"{network.label} needs its ImageNet weights ({network.megabytes} MB). Download them with "
+        f"'gynrisk ct weights {name}'. Offline, fetch {source_url(name)} on another computer "
+        f"and run 'gynrisk ct weights {name} --file FILE'."
+    )
+
+
+def require_weights(name: str) -> Path:
+    path = find_weights(name)
+    if path is None:
+        raise InputError(how_to_get(name))
+    return path
+
+
+def weights_digest(name: str) -> str:
+    """The checksum that a model stores, so that it never runs on other weights."""
+    path = require_weights(name)
+    digest = _digest(path, path.stat().st_mtime_ns)
+    _check_published(name, path, digest)
+    return digest
+
+
+def download_weights(name: str, progress: Progress = silent) -> Path:
+    """Fetch the weights from their publisher. No patient data is sent."""
+    network = backbone(name)
+    progress(0, f"Downloading {network.label}")
+    try:
+        file = _download_checkpoint(name) if network.url else _download_from_hub(name, progress)
+    except OSError as error:
+        raise InputError(f"{network.label} could not be downloaded. {how_to_get(name)}") from error
+    progress(0.95, "Checking the weights")
+    return install_weights(name, file)
+
+
+def install_weights(name: str, file: str | Path) -> Path:
+    """Check a weights file and copy it into the weights folder."""
+    from safetensors.torch import save
+
+    from .slices.networks import load_network
+
+    file, network = Path(file), backbone(name)
+    if not file.is_file():
+        raise InputError(f"There is no file {file}.")
+    digest = _digest(file, file.stat().st_mtime_ns)
+    _check_published(name, file, digest)
+    if network.url:
+        # This publisher offers only a PyTorch checkpoint, named after its checksum.
+        if not digest.startswith(Path(network.url).stem.rpartition("-")[2]):
+            raise InputError(
+                f"{file.name} is not the published {network.label} file, {network.url}."
+            )
+        content: io.BufferedIOBase = io.BytesIO(save(_read_checkpoint(file)))
+    else:
+        load_network(name, file)
+        content = file.open("rb")
+    target = weights_folder() / f"{name}.safetensors"
+    with content, atomic_file(target) as temporary, temporary.open("wb") as copy:
+        shutil.copyfileobj(content, copy)
+    return target
+
+
+def _check_published(name: str, path: Path, digest: str) -> None:
+    if not digest.startswith(backbone(name).sha256):
+        raise InputError(
+            f"{path.name} is damaged, or is not the published weights file. {how_to_get(name)}"
+        )
+
+
+@lru_cache(maxsize=16)
+def _digest(path: Path, _modified_ns: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _download_from_hub(name: str, progress: Progress) -> Path:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    network = backbone(name)
+
+    class Reporter(tqdm):
+        def __init__(
+            self, *_args: Any, total: int | None = None, initial: int = 0, **_options: Any
+        ) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO())
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            share = min(self.n / (self.total or network.megabytes * 1e6), 1)
+            progress(
+                0.95 * share,
+                f"Downloading {network.label}: {self.n / 1e6:.0f} of {network.megabytes} MB",
+            )
+
+    return Path(
+        hf_hub_download(f"timm/{network.timm_name}", HUB_FILE, token=False, tqdm_class=Reporter)
+    )
+
+
+def _download_checkpoint(name: str) -> Path:
+    import torch
+
+    url = backbone(name).url
+    file = Path(torch.hub.get_dir()) / "checkpoints" / Path(url).name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    torch.hub.download_url_to_file(url, str(file))
+    return file
+
+
+def _read_checkpoint(file: Path) -> dict[str, Any]:
+    import torch
+
+    tensors = torch.load(file, map_location="cpu", weights_only=True)
+    return {key: tensor.contiguous() for key, tensor in tensors.items()}

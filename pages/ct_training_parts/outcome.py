@@ -1,0 +1,43 @@
+"""A finished training run: its report, and what can be done with the model."""
+
+from functools import partial
+
+import streamlit as st
+
+from core import registry
+from core.bundles import zip_bundle
+from core.ct.models.training_report import training_report
+from core.ct.models.training_run import Training
+from core.evidence import Evidence
+from core.reports import to_html
+from pages.shared import navigation
+from pages.shared.layout import download, escape, evidence_badge
+from pages.shared.reports import show_report
+
+
+def show_outcome(training: Training) -> None:
+    bundle = training.bundle
+    report = training_report(bundle, training.left_out)
+    st.header("Results on unseen patients", anchor=False)
+    evidence_badge(bundle.evidence)
+    st.markdown(f"Saved as **{escape(bundle.name)}**.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if bundle.name in registry.active_names("ct"):
+            st.badge("In use for the second read", icon=":material/check:", color="green")
+        elif bundle.evidence is Evidence.SITE:
+            st.button(
+                "Use for the second read",
+                type="primary",
+                on_click=registry.activate,
+                args=[bundle.name],
+            )
+        download("Report", partial(to_html, report), f"{bundle.name}-report.html")
+        with st.popover("Export model", icon=":material/folder_zip:"):
+            if bundle.holds_patient_rows:
+                st.warning(
+                    "The model holds rows derived from your patients (for KNN and SVM), "
+                    "without their ids."
+                )
+            download("Download model", partial(zip_bundle, bundle), f"{bundle.name}.zip")
+        navigation.facts_link(bundle.name)
+    show_report(report, key="ct-training:report")
