@@ -1,0 +1,258 @@
+"""gynrisk ehr: import or simulate records, train, score, and list alerts."""
+
+import argparse
+import re
+from contextlib import nullcontext
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..ehr.settings import STUDIES, Settings
+from .console import add_teaching_option, emit, emit_json, name_and_value, progress_lines, say
+
+if TYPE_CHECKING:
+    from ..ehr.dataset import Dataset
+    from ..ehr.importing.pipeline import ImportOptions
+    from ..ehr.variables import Variables
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, action: object, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary.capitalize())
+        added.set_defaults(action=action)
+        return added
+
+    sub = command("simulate", _simulate, "write a dataset of simulated women")
+    sub.add_argument("--patients", type=int, default=10_000)
+    sub.add_argument("--seed", type=int, default=0)
+    sub.add_argument("--months", type=int, default=60, help="from January 2018 (default 60)")
+    _add_dataset_output(sub)
+
+    sub = command("import", _import, "import OMOP, FHIR, MEDS or a plain event table")
+    sub.add_argument("source", type=Path, metavar="SOURCE", help="a file, a folder or a zip")
+    _add_dataset_output(sub)
+    sub.add_argument("--variables", type=Path, metavar="FILE", help="your own variables file")
+    sub.add_argument("--simulated", action="store_true", help="the records are not of real people")
+    _add_import_options(sub)
+
+    command("variables", _variables, "print the built-in variables file, to copy and edit")
+
+    sub = command("train", _train, "train and test a model")
+    sub.add_argument("dataset", type=Path, metavar="DIR")
+    sub.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="a new folder")
+    sub.add_argument("--json", action="store_true", help="print every figure as JSON")
+    _add_training_options(sub)
+
+    sub = command("score", _score, "write a score for each patient-month, as Parquet")
+    sub.add_argument("model", metavar="MODEL")
+    sub.add_argument("dataset", type=Path, metavar="DIR")
+    sub.add_argument(
+        "--out", type=Path, required=True, metavar="PATH", help="a .parquet file, or else a folder"
+    )
+    sub.add_argument("--update", action="store_true", help="add only the months that PATH lacks")
+    sub.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add_teaching_option(sub)
+
+    sub = command("worklist", _worklist, "print the patients over the threshold, as CSV")
+    sub.add_argument("scores", type=Path, metavar="PATH")
+    sub.add_argument("--month", metavar="YYYY-MM", help="default: the newest")
+
+    sub = command("trajectory", _trajectory, "print one patient's monthly scores, as CSV")
+    sub.add_argument("model", metavar="MODEL")
+    sub.add_argument("source", type=Path, metavar="SOURCE", help="a dataset, or an export")
+    sub.add_argument("--patient", metavar="ID", help="needed where there are several")
+    add_teaching_option(sub)
+    _add_import_options(sub)
+
+    sub = command("rebuild-teaching", _rebuild, "make ehr-teaching and its examples again")
+    sub.add_argument("--assets", type=Path, metavar="DIR", help="default: the installed assets")
+
+
+def run(args: argparse.Namespace) -> int:
+    args.action(args)
+    return 0
+
+
+def _add_dataset_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument("--json", action="store_true", help="print the counts as JSON")
+
+
+def _add_import_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--code-map", type=Path, metavar="FILE", help="a table of code and maps_to")
+    add("--map", action="append", default=[], type=name_and_value, metavar="INPUT=COLUMN",
+        help="name a plain table's column, as in patient_id=NHS")  # fmt: skip
+    add("--date-order", choices=("dmy", "mdy"), help="for dates such as 01/02/2020")
+    add("--day-zero", type=date.fromisoformat, metavar="DATE", help="numbers are days from this")
+    add("--all-female", action="store_true", help="take those with no recorded sex as female")
+
+
+def _add_training_options(parser: argparse.ArgumentParser) -> None:
+    usual, add = Settings(), parser.add_argument
+    for flag, kind, summary in (
+        ("--history-days", int, "the window that features are made from"),
+        ("--gap-days", int, "from the end of that window to the index date"),
+        ("--sensitivity", float, "for which the threshold is set"),
+        ("--bags", int, "boosted models to average"),
+        ("--seed", int, "for the splits, index dates and bags"),
+        ("--seeds", int, "in the stability study"),
+    ):
+        default = getattr(usual, flag[2:].replace("-", "_"))
+        add(flag, type=kind, default=default, help=f"{summary} (default {default})")
+    add(
+        "--incidence", type=float, dest="incidence_per_100k", help="per 100,000 a year, for the PPV"
+    )
+    add("--with-work-up", action="store_true", help="use ascites, mass and cyst codes as inputs")
+    add("--extended-outcome", action="store_true", help="count tubal and peritoneal cancer too")
+    add("--study", action="append", default=[], choices=[*STUDIES, "all"], help="may be repeated")
+    add("--full-grid", action="store_true", help="144 pairs of windows in the grid, not 20")
+
+
+def _import_options(args: argparse.Namespace, variables: "Variables") -> "ImportOptions":
+    from ..ehr.importing.dates import DateRules
+    from ..ehr.importing.pipeline import ImportOptions
+    from ..ehr.importing.site_map import read_site_map
+
+    site_map = read_site_map(args.code_map) if args.code_map else {}
+    dates, simulated = DateRules(args.date_order, args.day_zero), getattr(args, "simulated", False)
+    return ImportOptions(variables, site_map, dict(args.map), dates, args.all_female, simulated)
+
+
+def _describe(dataset: "Dataset", as_json: bool) -> None:
+    from ..ehr.importing.summary import import_report, row_totals
+    from ..reports import Grid, Heading, Text
+
+    if as_json:
+        counts = {"patients": dataset.patients, "scorable": dataset.scorable}
+        found = {"events": {code: n for code, n in dataset.events_by_code.items() if n}}
+        emit_json(counts | row_totals(dataset) | (dataset.import_report or {}) | found)
+        return
+    lines = []
+    for block in import_report(dataset).blocks[:-2]:
+        if isinstance(block, Grid):
+            lines.append(block.frame.to_string(index=False))
+        elif isinstance(block, Heading | Text):
+            lines.append("\n" * isinstance(block, Heading) + block.text)
+        else:
+            lines += getattr(block, "items", [])
+    emit("\n".join([*lines, ""]).encode())
+
+
+def _simulate(args: argparse.Namespace) -> None:
+    from ..ehr.simulate import simulate_dataset
+
+    dataset = simulate_dataset(
+        args.out, args.patients, args.seed, months=args.months, progress=progress_lines()
+    )
+    _describe(dataset, args.json)
+
+
+def _import(args: argparse.Namespace) -> None:
+    from ..ehr.importing.pipeline import import_records
+    from ..ehr.variables import load_variables
+
+    options = _import_options(args, load_variables(args.variables))
+    _describe(import_records(args.source, args.out, options, progress=progress_lines()), args.json)
+
+
+def _variables(_args: argparse.Namespace) -> None:
+    from ..ehr.variables import load_variables
+
+    emit(load_variables().text.encode())
+
+
+def _train(args: argparse.Namespace) -> None:
+    from ..bundles import save_bundle
+    from ..ehr.dataset import open_dataset
+    from ..ehr.report import model_report, results_of
+    from ..ehr.training import train
+    from ..reports import Text, to_html
+    from ..storage import require_vacant, write_atomically
+
+    require_vacant(args.out)
+    studies = tuple(name for name in STUDIES if {name, "all"} & set(args.study))
+    chosen = {name: value for name, value in vars(args).items() if hasattr(Settings, name)}
+    name = re.sub(r"[^a-z0-9]+", "-", args.out.resolve().name.lower())[:70].strip("-")
+    bundle = train(
+        open_dataset(args.dataset),
+        Settings(**chosen, studies=studies),
+        name=name or "ehr-site",
+        progress=progress_lines(),
+    )
+    save_bundle(bundle, args.out)
+    report = model_report(bundle)
+    write_atomically(args.out / "report.html", to_html(report))
+    say(f"Wrote the model and report.html to {args.out}.")
+    if args.json:
+        figures = {name: value for name, value in results_of(bundle).items() if name != "curves"}
+        emit_json({"evidence": bundle.evidence.value, **figures})
+    else:
+        opening = [block.text for block in report.blocks[:2] if isinstance(block, Text)]
+        emit("\n".join([report.grade_line, *opening, ""]).encode())
+
+
+def _score(args: argparse.Namespace) -> None:
+    from ..ehr.dataset import open_dataset
+    from ..ehr.model import load_model
+    from ..ehr.scoring import score_dataset
+
+    model, dataset = load_model(args.model), open_dataset(args.dataset)
+    done = score_dataset(
+        model,
+        dataset,
+        args.out,
+        teaching=args.teaching,
+        update=args.update,
+        scheduler=args.scheduler,
+        progress=progress_lines(),
+    )
+    for caution in done.cautions:
+        say(caution)
+    if done.shards_resumed:
+        say(f"{done.shards_resumed:,} of {dataset.shards:,} shards were already scored.")
+    summary = f"{model.evidence.label}: {done.rows:,} patient-months are in {args.out}."
+    emit(
+        f"{summary} {dataset.scorable:,} of {dataset.patients:,} patients can be scored.\n".encode()
+    )
+
+
+def _worklist(args: argparse.Namespace) -> None:
+    from ..ehr.worklist import worklist
+    from ..spreadsheets import to_csv
+
+    emit(to_csv(worklist(args.scores, args.month)))
+
+
+def _trajectory(args: argparse.Namespace) -> None:
+    from ..ehr.dataset import is_dataset, open_dataset
+    from ..ehr.model import load_model
+    from ..ehr.trajectory import patient_trajectory, read_patient
+    from ..spreadsheets import to_csv
+
+    model = load_model(args.model)
+    if is_dataset(args.source):
+        opened = nullcontext(open_dataset(args.source))
+    else:
+        from ..ehr.library import passing_dataset
+
+        opened = passing_dataset(args.source, _import_options(args, model.variables))  # type: ignore[assignment]
+    with opened as dataset:
+        if dataset.import_report:
+            from ..ehr.importing.summary import rows_sentence
+
+            say(rows_sentence(dataset))
+        patient = read_patient(dataset, args.patient)
+    trajectory = patient_trajectory(model, patient, teaching=args.teaching)
+    for caution in trajectory.cautions:
+        say(caution)
+    emit(to_csv(trajectory.to_frame()))
+
+
+def _rebuild(args: argparse.Namespace) -> None:
+    from ..ehr.examples import rebuild_teaching
+    from ..storage import ASSETS
+
+    rebuild_teaching(args.assets or ASSETS, progress=progress_lines())

@@ -1,0 +1,1 @@
+"""Early warning from health records: import, features, training, scoring and explanation."""

@@ -1,0 +1,40 @@
+"""DuckDB, set so that it downloads nothing, and spills only into a private folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+MEMORY_LIMIT = "1GB"
+MOST_THREADS = 4
+
+
+@contextmanager
+def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection that keeps its tables in `scratch`, or without one never touches the disk."""
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "memory_limit": MEMORY_LIMIT,
+        "threads": MOST_THREADS,
+        "temp_directory": str(scratch / "spill") if scratch else "",
+    }
+    with duckdb.connect(scratch / "work.duckdb" if scratch else ":memory:", config=settings) as db:
+        db.execute("set enable_progress_bar = false")
+        yield db
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Text for a view's definition, where a parameter cannot be bound."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def exact_paths(paths: list[Path]) -> str:
+    """A list of files, with nothing in their names taken as a wildcard."""
+    escaped = ("".join(f"[{c}]" if c in "*?[" else c for c in str(p.absolute())) for p in paths)
+    return f"[{', '.join(map(literal, escaped))}]"

@@ -1,0 +1,148 @@
+"""Features over a trailing window, for any set of patient-days at once.
+
+A row dated `day` sees the events with `day - history_days < event day <= day`. Rows are sorted by
+patient and day, so each event is in view for one unbroken run of rows, and a feature changes only
+where such a run starts or ends. Each feature is therefore computed once for each stretch of rows
+between changes, and never from anything outside its own window.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .records import Records, Rows, concatenated_ranges, sort_keys
+from .variables import Variable
+
+STATISTICS = {"mean": "mean", "sd": "spread", "min": "lowest", "max": "highest"}
+AGE = Variable("age", "Age", "age", (), unit="years")
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """One variable's features over all rows, as stretches of rows with the same values.
+
+    Stretch `i` covers `lengths[i]` rows and has the values `values[:, source[i]]`. `values` has a
+    line a feature. For a lab, its last column is NaN and stands for a window without a result.
+    """
+
+    variable: Variable
+    lengths: np.ndarray
+    source: np.ndarray
+    values: np.ndarray
+
+    def spread(self, by_column: np.ndarray) -> np.ndarray:
+        """Give each row the entry of `by_column` for its column of `values`."""
+        return np.repeat(by_column[..., self.source], self.lengths, axis=-1)
+
+
+def feature_names(variable: Variable) -> list[str]:
+    if variable.group == "labs":
+        return [f"{variable.name}.{statistic}" for statistic in STATISTICS]
+    return [variable.name]
+
+
+def feature_labels(variable: Variable) -> list[str]:
+    if variable.group == "labs":
+        return [f"{variable.label}, {word}" for word in STATISTICS.values()]
+    return [variable.label]
+
+
+def to_log_scale(lab: Variable, values: np.ndarray) -> np.ndarray:
+    """The logarithm; of one more than the value where zero is valid; none if negatives are."""
+    low = lab.valid[0]
+    return np.log(values) if low > 0 else np.log1p(values) if low == 0 else values
+
+
+def from_log_scale(lab: Variable, values: np.ndarray) -> np.ndarray:
+    low = lab.valid[0]
+    return np.exp(values) if low > 0 else np.expm1(values) if low == 0 else values
+
+
+def stretches(
+    records: Records, rows: Rows, inputs: Sequence[Variable], history_days: int
+) -> Iterator[Stretches]:
+    """The features of each of `inputs`, in turn."""
+    row_keys = sort_keys(rows.patient, rows.day)
+    # Results come in panels, so rows are looked up once for each patient-day, not each event.
+    new_day = np.ones(len(records.day), dtype=bool)
+    new_day[1:] = (records.day[1:] != records.day[:-1]) | (np.diff(records.patient) != 0)
+    firsts = np.flatnonzero(new_day)
+    day_of_event = np.cumsum(new_day, dtype=np.int32) - 1
+    day_keys = sort_keys(records.patient[firsts], records.day[firsts])
+    enters = np.searchsorted(row_keys, day_keys)
+    leaves = np.searchsorted(row_keys, day_keys + history_days)
+    patient_ends = np.searchsorted(rows.patient, np.arange(len(records)), side="right")
+
+    for variable in inputs:
+        if variable.group == "age":
+            yield _age(records, rows)
+            continue
+        events = records.events(variable.code)
+        days = day_of_event[events]
+        enter = enters[days]
+        chronic = variable.group == "chronic"
+        leave = patient_ends[records.patient[events]] if chronic else leaves[days]
+        seen = np.flatnonzero(enter < leave)
+        lengths, low, count = _windows(enter[seen], leave[seen], len(rows))
+        if variable.group == "labs":
+            results = to_log_scale(variable, records.value[events[seen]].astype(np.float64))
+            yield Stretches(variable, lengths, *_summaries(results, low, count))
+        else:
+            source = count if variable.group == "visits" else np.minimum(count, 1)
+            values = np.arange(source.max(initial=0) + 1, dtype=np.float32)[None]
+            yield Stretches(variable, lengths, source, values)
+
+
+def feature_matrix(
+    records: Records, rows: Rows, inputs: Sequence[Variable], history_days: int
+) -> np.ndarray:
+    """Shape (rows, features), in the order of `feature_names`; NaN where a lab has no value."""
+    parts = [part.spread(part.values) for part in stretches(records, rows, inputs, history_days)]
+    return np.concatenate(parts).T
+
+
+def _age(records: Records, rows: Rows) -> Stretches:
+    """Age in completed years."""
+    years = records.age_years(rows).astype(np.int64)
+    starts = np.flatnonzero(np.diff(years, prepend=-1))
+    values = np.arange(years.max(initial=0) + 1, dtype=np.float32)[None]
+    return Stretches(AGE, np.diff(starts, append=len(rows)), years[starts], values)
+
+
+def _windows(enter: np.ndarray, leave: np.ndarray, rows: int) -> tuple[np.ndarray, ...]:
+    """Each stretch's length, first event in view and number of events in view.
+
+    `enter` and `leave` are both sorted, so the events in view are always neighbours.
+    """
+    changes = np.concatenate([[0], enter * 2, leave * 2 + 1, [rows * 2 + 2]])
+    changes.sort(kind="stable")
+    left = np.cumsum(changes & 1)
+    lengths = np.diff(np.minimum(changes >> 1, rows))
+    kept = np.flatnonzero(lengths)
+    low = left[kept]
+    return lengths[kept], low, kept - 2 * low
+
+
+def _summaries(results: np.ndarray, low: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each stretch's column, and the columns of mean, sample SD, minimum and maximum."""
+    single, several = np.flatnonzero(count == 1), np.flatnonzero(count > 1)
+    filled = len(single) + len(several)
+    source = np.full(len(count), filled)
+    source[single] = np.arange(len(single))
+    source[several] = np.arange(len(single), filled)
+    values = np.full((len(STATISTICS), filled + 1), np.nan, dtype=np.float32)
+    values[[0, 2, 3], : len(single)] = results[low[single]]
+    if len(several):
+        sizes = count[several]
+        starts = np.cumsum(sizes) - sizes
+        pooled = results[concatenated_ranges(low[several], sizes)]
+        lowest = np.minimum.reduceat(pooled, starts)
+        # Measured from the minimum, equal results have a spread of exactly zero.
+        above = pooled - np.repeat(lowest, sizes)
+        mean = np.add.reduceat(above, starts) / sizes
+        squares = np.add.reduceat(above * above, starts) - sizes * mean * mean
+        spread = np.sqrt(np.maximum(squares, 0) / (sizes - 1))
+        highest = np.maximum.reduceat(pooled, starts)
+        values[:, len(single) : filled] = (lowest + mean, spread, lowest, highest)
+    return source, values

@@ -1,0 +1,1 @@
+"""Reading a hospital's export into a MEDS dataset."""

@@ -1,0 +1,110 @@
+"""Dates as exports write them. A column that could be read in two ways is refused, not guessed."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from ...cells import is_missing, tidy
+from ...errors import InputError, quote
+
+TIME_OF_DAY = r"[T ,]+\d{1,2}:\d{2}.*$"
+"""Dates are taken as written, whatever time and zone follow."""
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTHS.split(), start=1)
+    for length in (3, 4, 9)
+}
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4})")
+_PARTIAL = re.compile(r"(1[89]\d\d|2[0-2]\d\d)(?:-(\d\d))?")
+_SHORT_YEAR = re.compile(r"\d{1,2}[-/. ](\d{1,2}|[a-z]{3,9})[-/. ]\d\d")
+_NUMBER = re.compile(r"-?\d{1,6}(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class DateRules:
+    """`order` is "dmy" or "mdy" where a column cannot show it. `day_zero` makes numbers days."""
+
+    order: str | None = None
+    day_zero: date | None = None
+
+
+def read_dates(
+    texts: Sequence[str], rules: DateRules, where: str
+) -> tuple[list[date | None], list[bool]]:
+    """Each text's date, or None, and whether it is the middle of a bare year or month."""
+    cleaned = [tidy(text).casefold() for text in texts]
+    order = _day_month_order(cleaned, rules.order, where)
+    dates = [_read(text, order, rules.day_zero, where) for text in cleaned]
+    partial = [not rules.day_zero and bool(_PARTIAL.fullmatch(text)) for text in cleaned]
+    return dates, partial
+
+
+def _day_month_order(texts: Sequence[str], stated: str | None, where: str) -> str:
+    matches = [match for match in map(_YEAR_LAST.fullmatch, texts) if match]
+    shown = {
+        order: match[0]
+        for match in matches
+        for order, day, month in (("dmy", 1, 2), ("mdy", 2, 1))
+        if 12 < int(match[day]) <= 31 and int(match[month]) <= 12
+    }
+    if stated:
+        shown.setdefault(stated, f"the order given, {stated}")
+    if len(shown) == 2:
+        raise InputError(
+            f"{where} mixes day-first dates ({shown['dmy']}) with month-first ones "
+            f"({shown['mdy']}). Write them all as YYYY-MM-DD."
+        )
+    unclear = sorted(match[0] for match in matches if int(match[1]) != int(match[2]))
+    if unclear and not shown:
+        raise InputError(
+            f"{where} has dates such as {quote(unclear[0])}, which could be day-first or "
+            "month-first. State the order (--date-order dmy or mdy), or write YYYY-MM-DD."
+        )
+    return next(iter(shown), "dmy")
+
+
+def _read(text: str, order: str, day_zero: date | None, where: str) -> date | None:
+    if is_missing(text):
+        return None
+    if day_zero and _NUMBER.fullmatch(text):
+        return _checked(day_zero.toordinal() + int(float(text) // 1))
+    if match := _YEAR_FIRST.fullmatch(text):
+        return _date(*(int(part) for part in match.groups() if part))
+    if match := _YEAR_LAST.fullmatch(text):
+        day, month = (match[1], match[2]) if order == "dmy" else (match[2], match[1])
+        return _date(int(match[3]), int(month), int(day))
+    if match := _PARTIAL.fullmatch(text):
+        return _date(int(match[1]), *((int(match[2]), 15) if match[2] else (7, 1)))
+    if _SHORT_YEAR.fullmatch(text):
+        raise InputError(
+            f"{where} has dates such as {quote(text)}, whose century is not given. "
+            "Export them with four-digit years."
+        )
+    if _NUMBER.fullmatch(text) and float(text) > 0:
+        raise InputError(
+            f"{where} has numbers such as {quote(text)} in place of dates. If they count days, "
+            "state the date of day 0 (--day-zero; Excel's is 1899-12-30)."
+        )
+    words = re.findall(r"[a-z]+|\d{1,8}", text)
+    months = [_MONTH_NUMBERS[word] for word in words if word in _MONTH_NUMBERS]
+    numbers = sorted(int(word) for word in words if word.isdigit())
+    return (
+        _date(numbers[1], months[0], numbers[0]) if (len(months), len(numbers)) == (1, 2) else None
+    )
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    real = 1800 <= year <= 2300 and 1 <= month <= 12
+    return (
+        date(year, month, day) if real and 1 <= day <= calendar.monthrange(year, month)[1] else None
+    )
+
+
+def _checked(ordinal: int) -> date | None:
+    within = date(1800, 1, 1).toordinal() <= ordinal <= date(2300, 12, 31).toordinal()
+    return date.min + timedelta(ordinal - 1) if within else None

@@ -1,0 +1,105 @@
+"""From an export in any of the four formats to a dataset."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from ...errors import InputError, quote
+from ...jobs import Progress, silent
+from ...storage import atomic_folder
+from ..dataset import Dataset, DatasetWriter, open_dataset
+from ..engine import MEMORY_LIMIT, database
+from ..records import Records
+from ..variables import Variables, load_variables
+from .codes import CodeBook
+from .dates import DateRules
+from .event_table import meds_files, stage_meds, stage_tables
+from .fhir import fhir_files, stage_fhir
+from .judging import Judge
+from .omop import omop_tables, stage_omop
+from .site_map import SiteMap
+from .sources import find_files
+from .staging import Staging
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """What an export cannot say for itself."""
+
+    variables: Variables = field(default_factory=load_variables)
+    site_map: SiteMap = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)  # of a plain table, by our names
+    dates: DateRules = field(default_factory=DateRules)
+    all_female: bool = False  # take a patient with no recorded sex as female
+    simulated: bool = False
+
+
+def import_records(
+    source: Path | str | Sequence[Path],
+    out: Path | str,
+    options: ImportOptions | None = None,
+    *,
+    progress: Progress = silent,
+) -> Dataset:
+    """Import OMOP, FHIR, MEDS or plain tables into the new folder `out`, whole or not at all."""
+    options = options or ImportOptions()
+    sources = [Path(source)] if isinstance(source, Path | str) else source
+    # Working files lie beside the output: a temporary folder may be small, or readable by others.
+    with (
+        atomic_folder(Path(out)) as staged,
+        tempfile.TemporaryDirectory(dir=staged.parent) as scratch,
+        database(Path(scratch)) as db,
+    ):
+        try:
+            files = find_files(sources, Path(scratch))
+            _import(Staging(db, options.dates), files, staged, options, progress)
+        except duckdb.OutOfMemoryException as error:
+            raise InputError(f"The import needs more than its {MEMORY_LIMIT} of memory.") from error
+        except (duckdb.BinderException, duckdb.ParserException):
+            raise  # A fault of ours, not the file's.
+        except duckdb.Error as error:
+            raise InputError(
+                "The export could not be read to its end: a file is damaged, or the disk is full. "
+                "Nothing was saved."
+            ) from error
+    return open_dataset(out)
+
+
+def _import(
+    staging: Staging, files: list[Path], folder: Path, options: ImportOptions, progress: Progress
+) -> None:
+    progress(0, "Reading the export")
+    if "person" in omop_tables(files):
+        kind = "OMOP"
+        stage_omop(staging, files)
+    elif meds_files(files):
+        kind = "MEDS"
+        stage_meds(staging, files)
+    elif fhir_files(files):
+        kind = "FHIR"
+        stage_fhir(staging, files, lambda done: progress(0.3 * done, "Reading FHIR resources"))
+    else:
+        kind = "event table"
+        stage_tables(staging, files, options.columns)
+
+    progress(0.3, "Mapping codes and units")
+    judge = Judge(staging, options.variables, CodeBook(options.variables, options.site_map))
+    progress(0.45, "Checking each row")
+    judge.judge()
+
+    def shards() -> Iterator[tuple[Records, list[str]]]:
+        for done, records, patient_ids in judge.shards(options.all_female):
+            progress(0.7 + 0.3 * done, "Writing the dataset")
+            yield records, patient_ids
+
+    writer = DatasetWriter(folder, options.variables)
+    writer.write(shards())
+    unread = [quote(path.name) for path in files if path not in staging.files_read]
+    if unread and kind != "MEDS":
+        more = f" and {len(unread) - 40:,} more" if len(unread) > 40 else ""
+        staging.notes.append(f"Files not read: {', '.join(unread[:40])}{more}.")
+    report = judge.account() | {"notes": staging.notes}
+    writer.finish(kind, simulated=options.simulated or staging.simulated, report=report)

@@ -1,0 +1,260 @@
+"""Source tables inside DuckDB, and the one shape to which every format is brought."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from ...cells import decimal_mark, key, read_quantity
+from ...errors import InputError, listed, quote
+from ...table_layout import HEAD_ROWS, find_header, find_separator, split_rows
+from ...tables import decode, read_table
+from ..engine import exact_paths, identifier, literal
+from .dates import TIME_OF_DAY, DateRules, read_dates
+from .sources import kind_of
+
+STREAM_FROM_BYTES = 2**20
+"""Smaller text files go through the shared table reader; larger ones are streamed."""
+PAIR_MARK, CODE_MARK = "\x1e", "\x1f"
+"""A row's candidate codes are one text: system and code by CODE_MARK, and pairs by PAIR_MARK."""
+
+
+@dataclass
+class Source:
+    """A table in the database. `columns` gives each column's type; `joins` its lookups."""
+
+    label: str
+    name: str
+    columns: dict[str, str]
+    decimal: str | None = "."
+    joins: list[str] = field(default_factory=list)
+
+    def find(self, *spellings: str) -> str | None:
+        """The column with the first of these names that any has, in any case or punctuation."""
+        for spelling in spellings:
+            found = [name for name in self.columns if key(name.split(" #")[0]) == key(spelling)]
+            if len(found) > 1:
+                raise InputError(f"{self.label} has {len(found)} columns named {quote(spelling)}.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *spellings: str) -> str:
+        if (column := self.find(*spellings)) is None:
+            raise InputError(
+                f"{self.label} has no column {quote(spellings[0])}. Its columns are "
+                f"{listed(map(quote, list(self.columns)[:30]))}."
+            )
+        return column
+
+    def text(self, column: str | None) -> str:
+        """SQL for a column as trimmed text; NULL where the cell or the column is missing."""
+        if column is None:
+            return "null::varchar"
+        cell = f"{self.name}.{identifier(column)}"
+        return f"nullif(trim({cell}::varchar, ' \t\xa0'), '')"
+
+    def id(self, column: str | None) -> str:
+        """SQL for an id. One that passed through a float column loses the ".0" that it gained."""
+        text = self.text(column)
+        if column and "INT" in self.columns[column]:
+            return f"{self.name}.{identifier(column)}::varchar"
+        floated = f"suffix({text}, '.0') and try_cast({text} as double) is not null"
+        return f"if({floated}, left({text}, -2), {text})"
+
+
+class Staging:
+    """Collects SQL that brings each source to the same columns; see `add`."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection, date_rules: DateRules) -> None:
+        self.db, self._date_rules = db, date_rules
+        self.selects: list[str] = []
+        self.labels: list[str] = []
+        self.aliases: dict[tuple[str, str], list[tuple[str, str]]] = {}  # further codes of a code
+        self.files_read: set[Path] = set()
+        self.notes: list[str] = []
+        self.simulated = False
+        self._names = (f"t{number}" for number in count())
+
+    def add(
+        self,
+        source: Source,
+        patient: str,
+        codes: str,
+        *,
+        day: tuple[str, str] = ("null::date", "false"),
+        value: str = "null",
+        unit: str = "null",
+        problem: str = "null",
+        where: str = "true",
+        counted: bool = True,
+    ) -> None:
+        """Take events from a source; the arguments are SQL. A row is `counted` by one call only."""
+        if source.label not in self.labels:
+            self.labels.append(source.label)
+        self.selects.append(
+            f"""select {"" if counted else "distinct"}
+                {self.labels.index(source.label)} as source, {patient} as patient,
+                {day[0]} as day, {day[1]} as partial, {codes} as codes, ({value})::double as value,
+                coalesce(({unit})::varchar, '') as unit, ({problem})::varchar as problem,
+                {counted} as counted
+            from {source.name} {" ".join(source.joins)} where {where}"""
+        )
+
+    def register(self, table: pa.Table) -> str:
+        name = next(self._names)
+        self.db.register(name, table)
+        return name
+
+    def open(self, paths: Sequence[Path], label: str) -> Source:
+        """One table, perhaps in several files of the same layout."""
+        name, decimal = next(self._names), None
+        self.files_read.update(paths)
+        try:
+            if kind_of(paths[0]) == "parquet":
+                files = f"{exact_paths(list(paths))}, union_by_name=true, hive_partitioning=false"
+                self.db.execute(f"create temp view {name} as from read_parquet({files})")
+            else:
+                for number, path in enumerate(paths):
+                    select, decimal = self._text_table(path)
+                    start = f"insert into {name} by name" if number else f"create table {name} as"
+                    self.db.execute(f"{start} {select}")
+            described = self.db.execute(f"describe {name}").fetchall()
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from error
+        except (duckdb.IOException, duckdb.OutOfMemoryException):
+            raise
+        except (duckdb.Error, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            line = re.search(r"Line: (\d+)", str(error))
+            raise InputError(
+                f"{label}: line {line[1]} has too many or too few cells, a stray quotation mark, "
+                "or text that is not UTF-8."
+                if line
+                else f"{label} is damaged, cut short, or not a table."
+            ) from error
+        return Source(label, name, {row[0]: row[1] for row in described}, decimal)
+
+    def _text_table(self, path: Path) -> tuple[str, str | None]:
+        """SQL for a text file's or workbook's cells, and its decimal mark if it shows one."""
+        zipped = path.suffix.lower() == ".gz"
+        with gzip.open(path) if zipped else path.open("rb") as file:
+            head = file.read(STREAM_FROM_BYTES)
+        workbook = head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        if workbook or (len(head) < STREAM_FROM_BYTES and len(head.strip().splitlines()) != 1):
+            table = read_table(path if workbook else head)
+            self.notes += [f"{path.name}: {note}" for note in table.notes]
+            cells = {name: pa.array(table.cells[name], pa.string()) for name in table.columns}
+            return f"from {self.register(pa.table(cells))}", table.decimal
+
+        text = decode(head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head)
+        separator = find_separator(text)
+        header = find_header(list(islice(split_rows(text, separator, strict=False), HEAD_ROWS)))
+        if header is None:
+            raise InputError("The file has no row of column names.")
+        columns = ", ".join(f"{literal(name)}: 'varchar'" for name in header.names)
+        filled = " or ".join(f"trim({identifier(name)}) <> ''" for name in header.names)
+        return (
+            f"""from read_csv({exact_paths([path])}, auto_detect=false, header=false,
+                skip={header.first_data_row}, delim={literal(separator)}, quote='"', escape='"',
+                hive_partitioning=false, columns={{{columns}}}) where {filled}""",
+            None if separator == ";" else ".",
+        )
+
+    def day(self, source: Source, column: str | None) -> tuple[str, str]:
+        """SQL for a column's dates, and for whether each gives only a year or a month."""
+        if column is None:
+            return "null::date", "false"
+        if source.columns[column].startswith(("DATE", "TIMESTAMP")):
+            cell = f"{source.name}.{identifier(column)}"
+            if "ZONE" in source.columns[column]:
+                cell = f"make_timestamp(epoch_us({cell}))"
+            return f"{cell}::date", "false"
+        text = f"left(regexp_replace({source.text(column)}, {literal(TIME_OF_DAY)}, ''), 40)"
+        return self.day_of_text(source, text, f"Column {quote(column)} of {source.label}")
+
+    def day_of_text(self, source: Source, text: str, where: str) -> tuple[str, str]:
+        texts = self._distinct(source, text, f"regexp_matches({text}, '\\d')")
+        dates, partial = read_dates(texts, self._date_rules, where)
+        columns = {"day": pa.array(dates, pa.date32()), "partial": pa.array(partial, pa.bool_())}
+        name = self._join(source, text, texts, columns)
+        return f"{name}.day", f"coalesce({name}.partial, false)"
+
+    def quantity(self, source: Source, column: str | None) -> tuple[str, str]:
+        """SQL for a column's numbers, and for any unit typed after them. "<5" is taken as 5."""
+        if column is None:
+            return "null", "null"
+        if source.columns[column] != "VARCHAR":
+            return f"try_cast({source.name}.{identifier(column)} as double)", "null"
+        text = source.text(column)
+        # Three decimals could be a thousands group, so only the file as a whole can settle them.
+        plain = f"regexp_full_match({text}, '-?\\d{{1,15}}(\\.\\d{{1,2}}|\\.\\d{{4,}})?')"
+        odd = self._distinct(
+            source, text, f"not {plain} and regexp_matches({text}, '^.{{0,4}}\\d')"
+        )
+        pointed = self._distinct(source, text, f"{plain} and contains({text}, '.')", limit=1)
+        decimal = decimal_mark(odd + pointed) or source.decimal
+        numbers, units = _read_numbers(odd, decimal, f"Column {quote(column)} of {source.label}")
+        columns = {"value": pa.array(numbers, pa.float64()), "unit": pa.array(units, pa.string())}
+        name = self._join(source, text, odd, columns)
+        return f"if({plain}, try_cast({text} as double), {name}.value)", f"{name}.unit"
+
+    def _distinct(
+        self, source: Source, text: str, where: str, limit: int | None = None
+    ) -> list[str]:
+        query = f"select distinct {text} from {source.name} where {where} limit {limit or 'all'}"
+        return sorted(row[0] for row in self.db.execute(query).fetchall())
+
+    def _join(
+        self, source: Source, text: str, texts: list[str], columns: Mapping[str, pa.Array]
+    ) -> str:
+        name = self.register(pa.table({"text": pa.array(texts, pa.string()), **columns}))
+        source.joins.append(f"left join {name} on {name}.text = {text}")
+        return name
+
+
+def _read_numbers(
+    texts: Iterable[str], decimal: str | None, where: str
+) -> tuple[list[float | None], list[str | None]]:
+    numbers: list[float | None] = []
+    units = []
+    for text in texts:
+        try:
+            quantity = read_quantity(text, decimal)
+        except InputError:
+            quantity = None
+        if quantity and len(quantity.readings) > 1:
+            raise InputError(
+                f"{where} has {quote(text)}, which could be "
+                f"{listed((f'{number:g}' for number in quantity.readings), 'or')}. "
+                "Write numbers with a decimal point and no thousands separator."
+            )
+        # A range or ratio, such as 3-5 or 120/80, is no single result.
+        if quantity and re.match(r"[-–/:] ?\d", quantity.unit):
+            quantity = None
+        numbers.append(quantity.readings[0] if quantity else None)
+        units.append(quantity.unit or None if quantity else None)
+    return numbers, units
+
+
+def pairs(*candidates: tuple[str, str]) -> str:
+    """SQL for a row's candidate codes, from SQL for each one's system and code."""
+    parts = (f"coalesce({system}, '') || chr(31) || {code}" for system, code in candidates)
+    return f"concat_ws(chr(30), {', '.join(parts)})"
+
+
+def fixed(code: str) -> str:
+    """SQL for the one code that every row of a source has."""
+    return pairs(("''", literal(code)))
+
+
+def sex_code(text: str) -> str:
+    """SQL for the code of a sex written as a word or its first letter. Numbers are not guessed."""
+    return f"""case when lower({text}) in ('f', 'female', 'woman', 'w') then 'female'
+        when lower({text}) in ('m', 'male', 'man') then 'male' else 'SEX//' || {text} end"""

@@ -1,0 +1,93 @@
+"""The datasets and scores that the pages keep in the data folder."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from ..bundles import Bundle
+from ..errors import InputError, quote
+from ..jobs import Progress, silent
+from ..registry import install
+from ..storage import data_home, remove_folder
+from .dataset import Dataset, open_dataset
+from .importing.pipeline import ImportOptions, import_records
+from .model import EarlyWarningModel
+from .settings import Settings
+from .simulate import simulate_dataset
+
+Uploads = Sequence[tuple[str, bytes]]  # each file's name and content
+EXAMPLE_NAME = "simulated-example"
+EXAMPLE_WOMEN, EXAMPLE_SEED = 8000, 3
+
+
+def dataset_folder(name: str) -> Path:
+    if not re.fullmatch(r"[^\W_][\w -]{0,59}(?<! )", name):
+        raise InputError(
+            f"{quote(name)} cannot name a dataset. Use up to 60 letters, digits and hyphens."
+        )
+    return data_home() / "ehr" / name
+
+
+def saved_datasets() -> dict[str, Dataset]:
+    """The datasets that open, by name, newest first."""
+    folders = (data_home() / "ehr").glob("[!.]*/metadata")
+    found = {}
+    for metadata in sorted(folders, key=lambda folder: -folder.stat().st_mtime):
+        with suppress(InputError):
+            found[metadata.parent.name] = open_dataset(metadata.parent)
+    return found
+
+
+def delete_dataset(name: str) -> None:
+    """Delete a dataset, and with it its scores."""
+    remove_folder(dataset_folder(name))
+
+
+def example_dataset() -> Dataset:
+    """A simulated practice, written the first time that it is asked for."""
+    folder = dataset_folder(EXAMPLE_NAME)
+    if not folder.exists():
+        with suppress(InputError):  # Another user asked at the same moment, and was quicker.
+            simulate_dataset(folder, EXAMPLE_WOMEN, EXAMPLE_SEED)
+    return open_dataset(folder)
+
+
+def scores_folder(dataset: Dataset, model: EarlyWarningModel) -> Path:
+    return dataset.folder / "scores" / f"{model.name}-{model.version}"
+
+
+def train_and_install(
+    dataset: Dataset, settings: Settings, name: str, *, progress: Progress = silent
+) -> Bundle:
+    """Train a model and add it to the site's, so that it is kept whoever is watching."""
+    from .training import train
+
+    return install(train(dataset, settings, name=name, progress=progress))
+
+
+def import_uploads(
+    files: Uploads, out: Path, options: ImportOptions, *, progress: Progress = silent
+) -> Dataset:
+    """Import files held in memory. Their copies on disk are gone when this returns."""
+    with tempfile.TemporaryDirectory(prefix="gynrisk-") as scratch:
+        paths = []
+        for number, (name, content) in enumerate(files):
+            # The name tells the format, and OMOP's table; it is never followed as a path.
+            safe = re.sub(r"[^\w.-]", "_", PurePosixPath(name).name)[-60:].lstrip(".") or "upload"
+            paths.append(Path(scratch, str(number), safe))
+            paths[-1].parent.mkdir()
+            paths[-1].write_bytes(content)
+        return import_records(paths, out, options, progress=progress)
+
+
+@contextmanager
+def passing_dataset(source: Uploads | Path, options: ImportOptions) -> Iterator[Dataset]:
+    """A dataset made from uploads or an export, which exists only inside the block."""
+    with tempfile.TemporaryDirectory(prefix="gynrisk-") as scratch:
+        out = Path(scratch, "records")
+        if isinstance(source, Path):
+            yield import_records(source, out, options)
+        else:
+            yield import_uploads(source, out, options)

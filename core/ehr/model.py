@@ -1,0 +1,151 @@
+"""An early-warning model: a scorer with its threshold, read from a bundle."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..bundles import Bundle
+from ..errors import InputError, listed, quote
+from ..evidence import Evidence, require_consent
+from ..registry import open_model
+from .dataset import Dataset
+from .features import AGE
+from .scorer import Scorer, Term
+from .variables import GROUP_LABELS, Variables, parse_variables
+
+KIND = "ebm"
+TEACHING_MODEL = "ehr-teaching"
+VARIABLES_FILE = "variables.toml"
+
+MANY_PATIENTS = 200
+"""From this size on, an input that nobody has was lost in the export, not merely never needed."""
+FEWEST_LABS, FEWEST_INPUTS = 0.25, 0.5
+"""The least share of importance to be found: among labs, and in a large dataset in each group."""
+
+
+@dataclass(frozen=True)
+class EarlyWarningModel:
+    """A month alerts when its score is at or above `threshold`."""
+
+    name: str
+    version: str
+    evidence: Evidence
+    threshold: float
+    scorer: Scorer = field(repr=False)
+    variables: Variables = field(repr=False)
+
+    def coverage(self, dataset: Dataset) -> dict[str, float]:
+        """For each group of inputs, the share of its importance that the dataset supplies."""
+        weights: dict[str, list[tuple[float, bool]]] = {}
+        for variable in self.scorer.inputs:
+            if variable.group != "age":
+                # A few stray results do not make a test available to a whole population.
+                fewest = dataset.patients / 500 if variable.group == "labs" else 0
+                found = dataset.patients_by_code.get(variable.code, 0) > fewest
+                weight = self.scorer.importance(variable) + 1e-12
+                weights.setdefault(variable.group, []).append((weight, found))
+        return {
+            group: sum(weight * found for weight, found in pairs) / sum(w for w, _ in pairs)
+            for group, pairs in weights.items()
+        }
+
+    def check(self, dataset: Dataset, *, teaching: bool) -> list[str]:
+        """Refuse a dataset that this model must not score. Gives cautions about one that it may."""
+        require_consent(self.evidence, teaching=teaching or dataset.is_example)
+        self._check_definitions(dataset.variables)
+        if not dataset.scorable:
+            raise InputError(f"Nobody here can be scored. {population_rule(self.variables)}")
+        many = dataset.patients >= MANY_PATIENTS
+        total = sum(map(self.scorer.importance, self.scorer.inputs))
+        cautions = []
+        for group, share in self.coverage(dataset).items():
+            inputs = [variable for variable in self.scorer.inputs if variable.group == group]
+            matters = sum(map(self.scorer.importance, inputs)) >= 0.1 * total
+            least = FEWEST_INPUTS if many else FEWEST_LABS if group == "labs" else 0
+            absent = [v for v in inputs if not dataset.patients_by_code.get(v.code)] or inputs
+            absent.sort(key=self.scorer.importance, reverse=True)
+            finding = (
+                f"{GROUP_LABELS[group]}: the records supply {share:.0%} of what the model relies "
+                f"on. Most missed: {listed(variable.label.lower() for variable in absent[:4])}."
+            )
+            if matters and share < least:
+                raise InputError(
+                    "Too few of the model's inputs were found, and missing inputs would read as "
+                    f"low risk. {finding} At least {least:.0%} is needed. See the import report "
+                    "for unmapped codes and units."
+                )
+            if share < (0.8 if many else FEWEST_INPUTS) and (many or group == "labs"):
+                cautions.append(f"{finding} Scores may be too low.")
+        return cautions
+
+    def _check_definitions(self, theirs: Variables) -> None:
+        ours = self.variables
+        needed = [ours.outcome, *(v for v in self.scorer.inputs if v.group != "age")]
+        differing = [v.label for v in needed if v.code not in theirs.by_code]
+        if (theirs.sex, theirs.minimum_age) != (ours.sex, ours.minimum_age):
+            differing.insert(0, "the population")
+        if differing:
+            raise InputError(
+                "The dataset was imported with another variables file than the model's: they "
+                f"differ in {listed(differing[:4])}. Import it again with the {VARIABLES_FILE} "
+                "in the model's folder."
+            )
+
+
+def population_text(variables: Variables) -> str:
+    who = {"female": "Women", "male": "Men", "any": "People"}[variables.sex]
+    return f"{who} of {variables.minimum_age:g} and over" if variables.minimum_age else who
+
+
+def population_rule(variables: Variables) -> str:
+    needs = "a date of birth" if variables.sex == "any" else "a date of birth, a recorded sex"
+    ends = [v.label.lower() for v in variables.in_group("outcome", "stops")]
+    return (
+        f"{population_text(variables)} are scored, given {needs} and at least one mapped event, "
+        f"until {listed([*ends, 'death'], 'or')}."
+    )
+
+
+def load_model(model: Bundle | Path | str) -> EarlyWarningModel:
+    """The early-warning model with this name, at this path, or in this bundle."""
+    bundle = model if isinstance(model, Bundle) else open_model(model)
+    if bundle.kind != KIND:
+        raise InputError(f"{quote(bundle.name)} is not an early-warning model.")
+    try:
+        settings = bundle.settings
+        variables = parse_variables(bundle.files[VARIABLES_FILE].decode())
+        ends = np.cumsum([term["bins"] for term in settings["terms"]])[:-1]
+        log_odds = np.split(bundle.arrays["log_odds"], ends)
+        cuts = np.split(bundle.arrays["cuts"], ends - np.arange(1, len(ends) + 1))
+        terms = {
+            term["name"]: Term(*arrays, term["median"], term["importance"])
+            for term, *arrays in zip(settings["terms"], cuts, log_odds, strict=True)
+        }
+        named = {variable.name: variable for variable in (AGE, *variables.items)}
+        inputs = tuple(named[name] for name in settings["inputs"])
+        scorer = Scorer(inputs, terms, settings["intercept"], settings["history_days"])
+        threshold = float(settings["threshold"])
+    except (KeyError, TypeError, UnicodeDecodeError) as error:
+        raise InputError(f"The bundle {quote(bundle.name)} is incomplete.") from error
+    return EarlyWarningModel(
+        bundle.name, bundle.version, bundle.evidence, threshold, scorer, variables
+    )
+
+
+def pack_scorer(scorer: Scorer) -> tuple[dict[str, object], dict[str, np.ndarray]]:
+    """A scorer as a bundle's settings and arrays, which `load_model` reads back."""
+    settings = {
+        "history_days": scorer.history_days,
+        "intercept": scorer.intercept,
+        "inputs": [variable.name for variable in scorer.inputs],
+        "terms": [
+            {"name": name, "bins": len(t.log_odds), "median": t.median, "importance": t.importance}
+            for name, t in scorer.terms.items()
+        ],
+    }
+    arrays = {
+        "cuts": np.concatenate([term.cuts for term in scorer.terms.values()]),
+        "log_odds": np.concatenate([term.log_odds for term in scorer.terms.values()]),
+    }
+    return settings, arrays

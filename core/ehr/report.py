@@ -1,0 +1,179 @@
+"""A trained model's report, made from its bundle alone."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..bundles import Bundle, Validation
+from ..metrics import Estimate
+from ..reports import Block, Bullets, Chart, Grid, Heading, Report, Text
+from . import charts
+from .model import EarlyWarningModel, load_model
+from .screening import Screening
+
+RESULTS_FILE = "results.json"
+_SETS = {
+    "test": "Test set",
+    "all_controls": "Test cases, all controls",
+    "validation": "Validation set",
+    "age_only": "Age alone, test set",
+}
+_MEASURES = {
+    "cases": ("Cases", ","),
+    "controls": ("Controls", ","),
+    "auroc": ("AUROC", ".2f"),
+    "auprc": ("AUPRC", ".3f"),
+    "auprg": ("Area under the precision-recall-gain curve", ".2f"),
+    "sensitivity": ("Sensitivity", ".0%"),
+    "specificity": ("Specificity", ".1%"),
+    "ppv": ("PPV in this sample", ".1%"),
+    "f1": ("F1", ".2f"),
+    "median_lead_days": ("Median lead time (days)", ".0f"),
+    "sensitivity_within_year": ("Sensitivity in the year before diagnosis", ".0%"),
+    "yearly_false_alarm_rate": ("Controls with an alert in a year", ".1%"),
+    "auroc_within_year": ("AUROC of a month, for diagnosis within a year", ".2f"),
+}
+_COUNTING = (
+    "A patient counts as alerted if any of her months reaches the threshold, as in the paper. "
+    "Controls are followed for longer than cases, so the last three rows, which compare equal "
+    "spans, are the fairer guide. Ranges are 95% intervals."
+)
+
+
+def results_of(bundle: Bundle) -> dict[str, Any]:
+    return json.loads(bundle.files[RESULTS_FILE])
+
+
+def yearly_screening(results: dict[str, Any], incidence_per_100k: float | None) -> Screening | None:
+    """A year of alerts in a population, if the incidence and the false alarm rate are known."""
+    test = results["test"]
+    if not _known(incidence_per_100k) or not _known(test["yearly_false_alarm_rate"]):
+        return None
+    specificity = 1 - test["yearly_false_alarm_rate"]
+    return Screening(test["sensitivity_within_year"], specificity, incidence_per_100k or 0)
+
+
+def screening_sentence(screening: Screening) -> str:
+    ppv = f", and {screening.ppv:.1%} of alerts to be right (PPV)" if screening.alerts else ""
+    return (
+        f"At an incidence of {screening.incidence_per_100k:,g} per 100,000 a year, expect "
+        f"{screening.alerts:.0f} in 1,000 to have an alert in a year{ppv}."
+    )
+
+
+def validation_entries(results: dict[str, Any], *, simulated: bool) -> list[Validation]:
+    """The test results as a facts sheet shows them."""
+    title = "Simulated patients held out" if simulated else "Later diagnoses, held out"
+    screening = yearly_screening(results, results["incidence_per_100k"])
+    text = f"{screening_sentence(screening)} {_COUNTING}" if screening else _COUNTING
+    return [{"title": title, "text": text, "rows": _measure_rows(results, ("test", "age_only"))}]
+
+
+def model_report(bundle: Bundle, incidence_per_100k: float | None = None) -> Report:
+    model, results = load_model(bundle), results_of(bundle)
+    grade, test, points = bundle.evidence, results["test"], results["curves"]
+    training = bundle.settings["training"]
+    blocks: list[Block] = [
+        Text(
+            f"At a threshold of {model.threshold:.3f}, alerts found {test['sensitivity']:.0%} of "
+            f"the {test['cases']:,} test cases, and {1 - test['specificity']:.1%} of controls had "
+            f"a false alarm at some time. AUROC {test['auroc']:.2f}; age alone gives "
+            f"{results['age_only']['auroc']:.2f}.",
+            "lead",
+        )
+    ]
+    if screening := yearly_screening(results, incidence_per_100k or results["incidence_per_100k"]):
+        blocks.append(Text(screening_sentence(screening)))
+    blocks += [
+        Heading("Performance"),
+        Grid(pd.DataFrame(_measure_rows(results, tuple(_SETS)))),
+        Text(_COUNTING, "small"),
+        Chart(charts.roc_chart(grade, points, test), "ROC curve, test set"),
+        Chart(charts.precision_chart(grade, points, test), "Precision and recall, test set"),
+        Heading("Lead time"),
+        Chart(charts.lead_histogram(grade, points), "How early the first alert came"),
+        Chart(charts.recall_by_lead(grade, points, test), "Recall against lead time"),
+        Text("A low threshold also gains lead time from alerts that came by chance.", "small"),
+        Heading("What it learned"),
+        *_learned(model),
+        *_studies(bundle, results),
+        Heading("Cohort and limits"),
+        Grid(pd.DataFrame(results["splits"]).astype(str)),
+        Text(
+            f"{bundle.population} Trained on {training['history_days']} days of history that end "
+            f"{training['gap_days']} days before the index date. The threshold gives "
+            f"{training['sensitivity']:.0%} sensitivity on the validation set. Signs of a work-up "
+            f"were {'included' if training['with_work_up'] else 'left out'}."
+        ),
+        Bullets(bundle.limits),
+        Text(bundle.citation, "small"),
+    ]
+    return Report(bundle.title, grade, blocks)
+
+
+def _known(value: float | None) -> bool:
+    return value is not None and not math.isnan(value)
+
+
+def _cell(figures: dict[str, Any], measure: str) -> str:
+    spec = _MEASURES[measure][1]
+    interval = figures.get("intervals", {}).get(measure)
+    if interval and all(map(_known, interval.values())):
+        return Estimate(**interval).text(spec)
+    return format(figures[measure], spec) if _known(figures[measure]) else "–"
+
+
+def _measure_rows(results: dict[str, Any], sets: tuple[str, ...]) -> list[dict[str, Any]]:
+    return [
+        {"Measure": label} | {_SETS[name]: _cell(results[name], measure) for name in sets}
+        for measure, (label, _) in _MEASURES.items()
+    ]
+
+
+def _comparison(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    shown = ("auroc", "auprc", "sensitivity", "specificity", "ppv", "median_lead_days")
+    return pd.DataFrame(
+        {"Model": row["model"]}
+        | {_MEASURES[m][0]: _cell(row | {"intervals": {}}, m) for m in shown}
+        for row in rows
+    )
+
+
+def _learned(model: EarlyWarningModel) -> list[Block]:
+    shapes = [
+        Chart(charts.shape_chart(model, name, variable), label)
+        for name, label, variable in charts.ranked_features(model)[:6]
+    ]
+    return [Chart(charts.importance_chart(model), "The most important features"), *shapes]
+
+
+def _studies(bundle: Bundle, results: dict[str, Any]) -> list[Block]:
+    grade = bundle.evidence
+    blocks: list[Block] = []
+    if rows := results.get("grid"):
+        blocks += [
+            Heading("Windows"),
+            Chart(charts.grid_chart(grade, rows), "AUPRC on the validation set"),
+            Chart(charts.pareto_chart(grade, rows), "Pareto set, labelled history/horizon"),
+        ]
+    if rows := results.get("comparators"):
+        ours, age = (
+            {"model": "EBM", **results["test"]},
+            {"model": "Age alone", **results["age_only"]},
+        )
+        blocks += [Heading("Comparators"), Grid(_comparison([ours, *rows, age]), "Test set")]
+    if rows := results.get("ablation"):
+        blocks += [Heading("Feature groups"), Grid(_comparison(rows), "Test set, refitted")]
+    if study := results.get("stability"):
+        seeds = [{"model": f"Seed {n}", **row} for n, row in enumerate(study["figures"], start=1)]
+        blocks += [
+            Heading("Stability"),
+            Text(f"Median tau between rankings of the features: {np.median(study['tau']):.2f}."),
+            Chart(charts.seed_difference_chart(grade, study), "Scores across seeds"),
+            Chart(charts.tau_chart(grade, study), "Agreement of feature rankings"),
+            Grid(_comparison(seeds), "Test set"),
+        ]
+    return blocks

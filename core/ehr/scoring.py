@@ -1,0 +1,231 @@
+"""Scoring a whole dataset shard by shard: in threads or on a Dask cluster, and able to resume.
+
+Finished shards collect in a hidden folder beside the output, which appears only when it is whole.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..errors import InputError
+from ..jobs import Progress, silent
+from ..storage import atomic_file, write_atomically
+from .dataset import Dataset
+from .model import EarlyWarningModel
+from .records import Records, Rows, month_end, month_of, to_dates
+from .scorer import Scorer
+from .scores import SCHEMA, ScoresInfo, read_info, score_files, scores_writer
+
+MOST_THREADS = 8
+"""Each thread holds one shard, so this also bounds memory."""
+
+
+@dataclass(frozen=True)
+class ScoringRun:
+    """What a call to `score_dataset` did. `rows` counts all the patient-months in the output."""
+
+    rows: int
+    shards_scored: int
+    shards_resumed: int
+    cautions: list[str]
+
+
+@dataclass(frozen=True)
+class ShardTask:
+    """All that a worker needs to score any shard, from the month of `first_day` on."""
+
+    model: EarlyWarningModel
+    dataset: Dataset
+    first_day: int
+    info: ScoresInfo
+    folder: Path
+
+    def path(self, shard: int) -> Path:
+        return self.folder / f"{str(to_dates(self.first_day))[:7]}-{shard:05}.parquet"
+
+
+def score_shard(task: ShardTask, shard: int) -> None:
+    """Score one shard into its own file, which appears whole or not at all."""
+    model, records = task.model, task.dataset.read_shard(shard)
+    rows = records.monthly_rows(task.first_day, task.dataset.last_day)
+    score = model.scorer(records, rows)
+    alert = score >= model.threshold
+    since_test = records.days_since_test(rows)
+    columns = [
+        pa.DictionaryArray.from_arrays(
+            rows.patient.astype(np.int32), task.dataset.patient_ids(shard, records.subject_ids)
+        ),
+        pa.array(rows.day.astype(np.int32), pa.date32()),
+        score,
+        alert,
+        _main_reasons(model.scorer, records, rows, alert),
+        records.age_years(rows).astype(np.int16),
+        pa.array(since_test.astype(np.int32), mask=since_test < 0),
+        pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int32), [model.evidence.value]),
+    ]
+    with atomic_file(task.path(shard)) as staged, scores_writer(staged, task.info) as writer:
+        writer.write_table(pa.table(columns, schema=SCHEMA))
+
+
+def _main_reasons(scorer: Scorer, records: Records, rows: Rows, alert: np.ndarray) -> pa.Array:
+    """For each row with an alert, the label of the input that adds most to its score."""
+    alerting = np.zeros(len(records), dtype=bool)
+    alerting[rows.patient[alert]] = True
+    chosen = Rows((np.cumsum(alerting) - 1)[rows.patient[alert]], rows.day[alert])
+    added = [log_odds for _, log_odds in scorer.contributions(records.select(alerting), chosen)]
+    reason = np.zeros(len(rows), dtype=np.int32)
+    reason[alert] = np.argmax(added, axis=0)
+    labels = [variable.label for variable in scorer.inputs]
+    return pa.DictionaryArray.from_arrays(pa.array(reason, mask=~alert), labels)
+
+
+def score_dataset(
+    model: EarlyWarningModel,
+    dataset: Dataset,
+    out: Path | str,
+    *,
+    teaching: bool = False,
+    update: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> ScoringRun:
+    """Write a row for each patient-month: one file if `out` ends in .parquet, else a folder.
+
+    After a kill, the same call carries on. With `update`, months already in `out` are kept and
+    only later ones are scored. `scheduler` is the address of a Dask cluster whose workers see the
+    dataset and `out` at the same paths.
+    """
+    cautions = model.check(dataset, teaching=teaching)
+    out = Path(out).absolute()
+    work = out.with_name(f".{out.name}.scoring")
+    if (work / "replaced").exists() and not out.exists():
+        (work / "replaced").rename(out)
+    earlier = None if _is_vacant(out) else read_info(out)
+    info = ScoresInfo.of(model, dataset, earlier)
+    if earlier == info:
+        shutil.rmtree(work, ignore_errors=True)
+        return ScoringRun(_count_rows(out), 0, dataset.shards, cautions)
+    if earlier and not update:
+        raise InputError(f"{out} already holds scores. Choose a new path, or add --update.")
+    first_day = _first_new_day(earlier, model, dataset) if earlier else dataset.first_day
+
+    task = ShardTask(model, dataset, first_day, info, work / "parts")
+    _prepare(work, json.dumps([asdict(info), first_day]).encode())
+    waiting = [shard for shard in range(dataset.shards) if not task.path(shard).exists()]
+    resumed = dataset.shards - len(waiting)
+    progress(resumed / dataset.shards, f"Scoring {len(waiting):,} shards")
+    finished = _on_cluster(task, waiting, scheduler) if scheduler else _in_threads(task, waiting)
+    for done, _ in enumerate(finished, start=resumed + 1):
+        progress(done / dataset.shards, f"Scored {done:,} of {dataset.shards:,} shards")
+    if not all(task.path(shard).exists() for shard in waiting):
+        raise InputError(f"The cluster's workers must share the folder {out.parent}.")
+    _publish(task, out, score_files(out) if earlier else [])
+    shutil.rmtree(work)
+    return ScoringRun(_count_rows(out), len(waiting), resumed, cautions)
+
+
+def _is_vacant(out: Path) -> bool:
+    return not out.exists() or (out.is_dir() and not any(out.iterdir()))
+
+
+def _count_rows(out: Path) -> int:
+    return sum(pq.read_metadata(file).num_rows for file in score_files(out))
+
+
+def _first_new_day(earlier: ScoresInfo, model: EarlyWarningModel, dataset: Dataset) -> int:
+    """The start of the first month that the earlier records did not cover to its end."""
+    if earlier.model_version != model.version:
+        raise InputError("The earlier scores come from another model. Choose a new path.")
+    if dataset.last_day < earlier.last_day:
+        raise InputError(
+            f"The earlier scores run to {to_dates(earlier.last_day)}, but these records end on "
+            f"{to_dates(dataset.last_day)}. Use a newer export, or a new path."
+        )
+    first_day = int(month_end(month_of(earlier.last_day + 1) - 1)) + 1
+    needed = int(month_end(month_of(first_day))) - model.scorer.history_days
+    if month_of(dataset.first_day) > month_of(max(needed, earlier.first_day)):
+        raise InputError(
+            f"A new month is scored from the history before it, but these records start on "
+            f"{to_dates(dataset.first_day)}. Import the whole export, not only its newest part."
+        )
+    return first_day
+
+
+def _prepare(work: Path, identity: bytes) -> None:
+    """Keep what an interrupted run left only if it was this very run."""
+    marker = work / "run.json"
+    if not marker.exists() or marker.read_bytes() != identity:
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir(mode=0o700, parents=True)
+        write_atomically(marker, identity)
+
+
+def _in_threads(task: ShardTask, shards: Sequence[int]) -> Iterator[None]:
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    try:
+        for future in as_completed([pool.submit(score_shard, task, shard) for shard in shards]):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_cluster(task: ShardTask, shards: Sequence[int], scheduler: str) -> Iterator[None]:
+    try:
+        import dask
+        import distributed
+    except ImportError as error:
+        raise InputError('A cluster needs Dask: pip install "gynrisk[cluster]".') from error
+    try:
+        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}.") from error
+    with client:
+        # The task is a node of the graph, so it is sent once and survives the loss of a worker.
+        shared = dask.delayed(task, traverse=False, pure=False)
+        futures = client.compute([dask.delayed(score_shard)(shared, shard) for shard in shards])
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield future.result()
+
+
+def _publish(task: ShardTask, out: Path, earlier_files: list[Path]) -> None:
+    parts = [task.path(shard) for shard in range(task.dataset.shards)]
+    if out.suffix == ".parquet" and not out.is_dir():
+        with atomic_file(out) as staged, scores_writer(staged, task.info) as writer:
+            for file in earlier_files:
+                _copy_rows(file, writer, before_day=task.first_day)
+            for file in parts:
+                _copy_rows(file, writer)
+        return
+    whole = task.folder.with_name("whole")
+    shutil.rmtree(whole, ignore_errors=True)
+    whole.mkdir()
+    for file in parts:
+        os.link(file, whole / file.name)
+    # Files are named by their first month, so those that sort later are replaced outright.
+    for file in (file for file in earlier_files if file.name < parts[0].name):
+        if (info := read_info(file)).last_day < task.first_day:
+            os.link(file, whole / file.name)
+        else:
+            with atomic_file(whole / file.name) as staged, scores_writer(staged, info) as writer:
+                _copy_rows(file, writer, before_day=task.first_day)
+    if out.exists():
+        out.rename(task.folder.with_name("replaced"))
+    whole.rename(out)
+
+
+def _copy_rows(file: Path, writer: pq.ParquetWriter, before_day: int | None = None) -> None:
+    with pq.ParquetFile(file) as source:
+        for group in range(source.num_row_groups):
+            table = source.read_row_group(group)
+            if before_day is not None:
+                table = table.filter(pc.less(table["date"], pa.scalar(before_day, pa.date32())))
+            writer.write_table(table)

@@ -1,0 +1,204 @@
+"""One patient's scores month by month, what each input added, and what changed in a month."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .dataset import Dataset
+from .features import from_log_scale
+from .model import EarlyWarningModel, population_rule
+from .records import NEVER, Records, to_dates
+from .scorer import logistic
+from .variables import DEATH, Variable
+
+
+@dataclass(frozen=True)
+class Patient:
+    """One patient's records in memory. Her dataset's files are not needed again."""
+
+    id: str
+    records: Records = field(repr=False)
+    dataset: Dataset = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """`contributions` has a line for each of the model's inputs and a column a month.
+
+    They are log odds: with the model's intercept, a column adds up to that month's score.
+    """
+
+    model: EarlyWarningModel
+    patient_id: str
+    days: np.ndarray = field(repr=False)
+    contributions: np.ndarray = field(repr=False)
+    features: list[np.ndarray] = field(repr=False)
+    days_since_test: np.ndarray = field(repr=False)
+    records: Records = field(repr=False)
+    cautions: list[str]
+
+    @property
+    def dates(self) -> np.ndarray:
+        return to_dates(self.days)
+
+    @property
+    def scores(self) -> np.ndarray:
+        return logistic(self.model.scorer.intercept + self.contributions.sum(axis=0))
+
+    @property
+    def alerts(self) -> np.ndarray:
+        return self.scores >= self.model.threshold
+
+    @property
+    def first_alert(self) -> int | None:
+        """The position of the first month with an alert."""
+        return int(self.alerts.argmax()) if self.alerts.any() else None
+
+    @property
+    def month_of_interest(self) -> int:
+        """The position of the month in which the latest run of alerts began, else the newest."""
+        starts = np.flatnonzero(np.diff(self.alerts.astype(int), prepend=0) == 1)
+        return int(starts[-1]) if len(starts) else len(self.days) - 1
+
+    @property
+    def ending(self) -> tuple[str, int] | None:
+        """What ended scoring and on which day, if anything did."""
+        stop = int(self.records.stop[0])
+        endings = self.records.variables.in_group("outcome", "related_outcome", "stops")
+        labels = {variable.code: variable.label for variable in endings} | {DEATH: "Death"}
+        ended = (label for code, label in labels.items() if self.records.first_day(code)[0] == stop)
+        return (next(ended), stop) if stop < NEVER else None
+
+    @property
+    def headline(self) -> str:
+        """The newest month's result in plain words."""
+        score, over = self.scores[-1], bool(self.alerts[-1])
+        text = (
+            f"{'Alert' if over else 'No alert'} in {month_name(self.days[-1])}: the score is "
+            f"{score:.3f}, {'at or over' if over else 'under'} the threshold of "
+            f"{self.model.threshold:.3f}."
+        )
+        if (first := self.first_alert) is None:
+            return f"{text} No month has reached it."
+        return f"{text} The first alert was in {month_name(self.days[first])}."
+
+    @property
+    def ending_text(self) -> str:
+        if (ending := self.ending) is None:
+            return ""
+        text = f"{ending[0]} was recorded on {to_dates(ending[1])}"
+        if self.first_alert is not None and ending[0] == self.model.variables.outcome.label:
+            text += f", {ending[1] - self.days[self.first_alert]} days after the first alert"
+        return f"{text}. Scoring stops there."
+
+    def has_tests(self, month: int) -> bool:
+        return bool(0 <= self.days_since_test[month] < self.model.scorer.history_days)
+
+    def events(self, variable: Variable) -> tuple[np.ndarray, np.ndarray]:
+        """The dates and values of a variable's events."""
+        found = self.records.events(variable.code)
+        return to_dates(self.records.day[found]), self.records.value[found]
+
+    def strongest(self, count: int) -> list[int]:
+        """The positions of the inputs whose contributions move most over time."""
+        swing = np.ptp(self.contributions, axis=1)
+        return [int(i) for i in np.argsort(-swing, kind="stable")[:count] if swing[i] > 0]
+
+    def explain(self, month: int) -> pd.DataFrame:
+        """Each input in a month and the one before, largest change in log odds first.
+
+        In the first month there is nothing to compare with, and the largest contribution leads.
+        """
+        now = self.contributions[:, month]
+        change = now - self.contributions[:, month - 1] if month else np.full(len(now), np.nan)
+        inputs = list(zip(self.model.scorer.inputs, self.features, strict=True))
+        frame = pd.DataFrame(
+            {
+                "input": [variable.label for variable, _ in inputs],
+                "before": [_describe(v, f[:, month - 1]) if month else "" for v, f in inputs],
+                "now": [_describe(v, f[:, month]) for v, f in inputs],
+                "change": change,
+                "contribution": now,
+            }
+        )
+        return frame.iloc[np.lexsort((-np.abs(now), -np.abs(np.nan_to_num(change))))]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row a month: the score, and each input's log odds."""
+        scorer = self.model.scorer
+        columns = {
+            "patient_id": self.patient_id,
+            "date": self.dates.astype(str),
+            "score": self.scores,
+            "alert": self.alerts,
+            "evidence": self.model.evidence.value,
+            "intercept": scorer.intercept,
+        }
+        names = (f"log_odds_{variable.name}" for variable in scorer.inputs)
+        return pd.DataFrame(columns | dict(zip(names, self.contributions, strict=True)))
+
+
+def read_patient(dataset: Dataset, patient_id: str | None = None) -> Patient:
+    """A dataset's patient; the id may be left out if there is only one."""
+    if patient_id is None:
+        if dataset.patients > 1:
+            raise InputError(
+                f"The records hold {dataset.patients:,} patients. Name one of them (--patient), "
+                "or import the records as a dataset."
+            )
+        patient_id = dataset.first_patient_ids(1)[0]
+    return Patient(patient_id.strip(), dataset.read_patient(patient_id), dataset)
+
+
+def patient_trajectory(
+    model: EarlyWarningModel, patient: Patient, *, teaching: bool = False
+) -> Trajectory:
+    records, dataset = patient.records, patient.dataset
+    rows = records.monthly_rows(dataset.first_day, dataset.last_day)
+    if not len(rows):
+        reason = _why_not_scored(records, dataset.last_day)
+        raise InputError(f"No month can be scored: {reason}. {population_rule(model.variables)}")
+    cautions = model.check(dataset, teaching=teaching)
+    parts, added = zip(*model.scorer.contributions(records, rows), strict=True)
+    features = [part.spread(part.values) for part in parts]
+    since_test = records.days_since_test(rows)
+    return Trajectory(
+        model, patient.id, rows.day, np.array(added), features, since_test, records, cautions
+    )
+
+
+def _why_not_scored(records: Records, last_day: int) -> str:
+    if not len(records):
+        return "none of this patient's rows could be used"
+    if records.birth[0] == NEVER:
+        return "the record has no usable date of birth"
+    if not records.in_population[0]:
+        return f"the record does not give the patient's sex as {records.variables.sex}"
+    if not any(len(records.events(variable.code)) for variable in records.variables.items):
+        return "the record has no test, symptom, disease or visit that could be mapped"
+    if records.follow_up[0][0] > min(last_day, records.stop[0]) and records.stop[0] == NEVER:
+        return "the patient is too young"
+    return "the record ends before its first month at risk does"
+
+
+def _describe(variable: Variable, features: np.ndarray) -> str:
+    """A variable's features for one month, in a clinician's terms."""
+    if variable.group == "labs":
+        if np.isnan(features[0]):
+            return "not measured"
+        mean, low, high = from_log_scale(variable, features[[0, 2, 3]])
+        spread = f" ({low:.4g} to {high:.4g})" if low < high else ""
+        return f"{mean:.4g} {unit_label(variable)}{spread}"
+    if variable.group in ("age", "visits"):
+        return f"{features[0]:.0f}"
+    return "recorded" if features[0] else "not recorded"
+
+
+def month_name(day: int) -> str:
+    return f"{to_dates(day).item():%B %Y}"
+
+
+def unit_label(variable: Variable) -> str:
+    return variable.unit.replace("10*12", "× 10¹²").replace("10*9", "× 10⁹").replace("ug/", "µg/")

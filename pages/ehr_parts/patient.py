@@ -1,0 +1,99 @@
+"""The patient on the trajectory page: an example, an upload, or one of a saved dataset."""
+
+import streamlit as st
+
+from core.ehr.examples import EXAMPLES, event_table, example_patients
+from core.ehr.library import passing_dataset, saved_datasets
+from core.ehr.model import EarlyWarningModel
+from core.ehr.trajectory import Patient, read_patient
+from core.errors import InputError
+from core.spreadsheets import to_csv
+from pages.ehr_parts.choices import EXPORT_TYPES, import_options
+from pages.shared.layout import download, guard
+
+MAX_UPLOAD_MB = 30
+
+
+def held_patient() -> Patient | None:
+    return st.session_state.get("ehr:patient")
+
+
+def patient_key(name: str) -> str:
+    """A widget's key that changes with the patient, so that nothing carries over to the next."""
+    return f"ehr:{name}:{st.session_state.get('ehr:patient_number', 0)}"
+
+
+def hold_patient(patient: Patient | None) -> None:
+    st.session_state["ehr:patient"] = patient
+    st.session_state["ehr:patient_number"] = st.session_state.get("ehr:patient_number", 0) + 1
+
+
+def patient_buttons() -> None:
+    patient = held_patient()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if patient and patient.dataset.is_example and patient.id in EXAMPLES:
+            key = patient_key("example")
+            st.segmented_control(
+                "Example patient",
+                list(EXAMPLES),
+                default=patient.id,
+                required=True,
+                format_func=EXAMPLES.__getitem__,
+                key=key,
+                on_change=lambda: _load_example(st.session_state[key]),
+                label_visibility="collapsed",
+            )
+        else:
+            first = (next(iter(EXAMPLES)),)
+            st.button("Load example", icon=":material/science:", on_click=_load_example, args=first)
+        st.button("New patient", icon=":material/person_add:", on_click=hold_patient, args=(None,))
+
+
+def _load_example(name: str) -> None:
+    hold_patient(read_patient(example_patients(), name))
+
+
+def ask_for_patient(model: EarlyWarningModel) -> None:
+    datasets = saved_datasets()
+    uploading, looking_up = st.tabs(["Upload her record", "Find her in imported records"])
+    with uploading, guard():
+        _upload(model)
+    with looking_up, guard():
+        if not datasets:
+            st.caption("Nothing is imported yet.")
+            return
+        with st.form(patient_key("lookup"), border=False):
+            name = st.selectbox("Dataset", list(datasets))
+            patient_id = st.text_input("Patient id", autocomplete="off")
+            if st.form_submit_button("Open", type="primary"):
+                hold_patient(read_patient(datasets[name], patient_id))
+                st.rerun()
+
+
+def _upload(model: EarlyWarningModel) -> None:
+    files = st.file_uploader(
+        "One patient's record: a FHIR bundle, an event table, or OMOP tables",
+        type=EXPORT_TYPES,
+        accept_multiple_files=True,
+        max_upload_size=MAX_UPLOAD_MB,
+        key=patient_key("upload"),
+    )
+    with st.expander("How to read it"):
+        options = import_options(model.variables, key=patient_key("options"))
+    with st.container(horizontal=True):
+        asked = st.button("Show trajectory", type="primary", disabled=not files)
+        download("Example event table", _example_table, "example-events.csv", type="tertiary")
+    if asked:
+        if sum(file.size for file in files) > MAX_UPLOAD_MB * 2**20:
+            raise InputError(
+                f"One patient's files may hold {MAX_UPLOAD_MB} MB. Import larger ones."
+            )
+        contents = [(file.name, file.getvalue()) for file in files]
+        with st.spinner("Reading the record"), passing_dataset(contents, options) as dataset:
+            hold_patient(read_patient(dataset))
+        st.rerun()
+
+
+def _example_table() -> bytes:
+    patient = read_patient(example_patients(), next(iter(EXAMPLES)))
+    return to_csv(event_table(patient.records, patient.id))

@@ -1,0 +1,117 @@
+"""The patients over the early-warning threshold, newest alerts first."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.ehr.dataset import Dataset
+from core.ehr.library import scores_folder
+from core.ehr.model import EarlyWarningModel
+from core.ehr.records import month_end, month_of, to_dates
+from core.ehr.scoring import score_dataset
+from core.ehr.trajectory import month_name, read_patient
+from core.ehr.worklist import worklist
+from core.spreadsheets import to_csv
+from pages.ehr_parts.choices import choose_dataset, choose_model
+from pages.ehr_parts.patient import hold_patient
+from pages.shared.jobs import has_job, is_running, job_result, start_job
+from pages.shared.layout import download, escape, header, teaching_allowed
+from pages.shared.navigation import link, page
+
+_QUICK_PATIENTS = 20_000  # Up to this many are scored at once, without being asked.
+_ROWS_SHOWN = 5000
+_COLUMNS = {
+    "patient_id": st.column_config.TextColumn("Patient"),
+    "age": st.column_config.NumberColumn("Age"),
+    "score": st.column_config.NumberColumn("Score", format="%.3f"),
+    "alert_since": st.column_config.DateColumn("Over since", format="MMM YYYY"),
+    "first_alert": st.column_config.DateColumn("First ever", format="MMM YYYY"),
+    "main_reason": st.column_config.TextColumn("Adds most"),
+    "days_since_test": st.column_config.NumberColumn("Days since a test"),
+}
+
+
+def render() -> None:
+    header("Worklist", "Patients over the early-warning threshold, newest alerts first.")
+    model, dataset = choose_model(), choose_dataset()
+    if dataset is None:
+        link("ehr_data", "Import your own records")
+        return
+    key = f"ehr:worklist:{dataset.folder.name}:{dataset.fingerprint}:{model.version}"
+    if not teaching_allowed(model.evidence, key=f"{key}:teaching", is_example=dataset.is_example):
+        return
+    for caution in model.check(dataset, teaching=True):
+        st.warning(escape(caution), icon=":material/warning:")
+    scores = scores_folder(dataset, model)
+    if not scores.exists():
+        _score(model, dataset, scores, key)
+    if scores.exists():
+        _show(model, dataset, scores, key)
+
+
+def _score(model: EarlyWarningModel, dataset: Dataset, scores: Path, key: str) -> None:
+    quick = dataset.patients <= _QUICK_PATIENTS
+    label = f"Score {dataset.scorable:,} patients"
+    if (quick and not has_job(key)) or (not is_running(key) and st.button(label, type="primary")):
+        lane = "light" if quick else "training"
+        start_job(key, lane, score_dataset, model, dataset, scores, teaching=True)  # type: ignore[arg-type]
+    job_result(key)
+
+
+def _show(model: EarlyWarningModel, dataset: Dataset, scores: Path, key: str) -> None:
+    days = month_end(np.arange(month_of(dataset.last_day), month_of(dataset.first_day) - 1, -1))
+    headline = st.container(border=True)
+    filters = st.container(horizontal=True, vertical_alignment="bottom")
+    kept = {"persist_state": "session"}
+    day = filters.selectbox(
+        "Month", days.tolist(), format_func=month_name, key=f"{key}:month", width=170, **kept
+    )
+    held = st.session_state.get("ehr:worklist")
+    if held is None or held[0] != (key, day):
+        held = st.session_state["ehr:worklist"] = (
+            (key, day),
+            worklist(scores, str(to_dates(day))[:7]),
+        )
+    listed: pd.DataFrame = held[1]
+    is_new = listed["months_over"] == 1
+    headline.markdown(
+        f"**Over the threshold in {month_name(day)}: {len(listed):,}, of whom "
+        f"{is_new.sum():,} new.**"
+    )
+    headline.caption(
+        f"Threshold {model.threshold:.3f}. Records up to {to_dates(dataset.last_day)}. "
+        "Where a disease is rare, most alerts are false alarms: see the facts sheet."
+    )
+
+    labels = sorted(variable.label for variable in model.scorer.inputs)
+    reasons = filters.multiselect("Adds most", labels, key=f"{key}:reasons", width=240, **kept)
+    search = filters.text_input(
+        "Patient id", key=f"{key}:id", width=140, autocomplete="off", **kept
+    )
+    only_new = filters.toggle("New alerts only", key=f"{key}:new", **kept)
+    keep = listed["patient_id"].str.contains(search.strip(), case=False, regex=False)
+    keep &= (is_new | (not only_new)) & (listed["main_reason"].isin(reasons) | (not reasons))
+    shown = listed[keep]
+
+    actions = st.container(horizontal=True, vertical_alignment="center")
+    picked = st.dataframe(
+        shown.head(_ROWS_SHOWN)[list(_COLUMNS)],
+        column_config=_COLUMNS,
+        hide_index=True,
+        height=460 if len(shown) > 12 else "auto",
+        placeholder="–",
+        on_select="rerun",
+        selection_mode="single-row-required",
+        key=f"{key}:table:{day}:{search}:{only_new}:{reasons}",
+    ).selection.rows
+    with actions:
+        if len(shown):
+            patient_id = shown["patient_id"].iloc[picked[0] if picked else 0]
+            if st.button(f"Open patient {escape(patient_id)}", type="primary"):
+                hold_patient(read_patient(dataset, patient_id))
+                st.switch_page(page("ehr_trajectory"))
+        download(f"Export ({len(shown):,})", to_csv(shown, for_excel=True), "worklist.csv")
+    if len(shown) > _ROWS_SHOWN:
+        st.caption(f"The first {_ROWS_SHOWN:,} are shown. The export holds them all.")

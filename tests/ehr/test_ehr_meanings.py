@@ -1,0 +1,133 @@
+"""Codes, units, dates and the variables file."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.ehr.importing.codes import CodeBook
+from core.ehr.importing.dates import DateRules, read_dates
+from core.ehr.units import conversion_factor
+from core.ehr.variables import load_variables, parse_variables
+from core.errors import InputError
+
+BOOK = CodeBook(load_variables())
+
+
+@pytest.mark.parametrize(
+    ("system", "code", "name"),
+    [
+        ("", "C56.9", "ovarian_cancer"),
+        ("", "c561", "ovarian_cancer"),
+        ("", "183.0", "ovarian_cancer"),
+        ("ICD9CM", "1830", "ovarian_cancer"),
+        ("", "DIAGNOSIS//ICD//9//1830", "ovarian_cancer"),
+        ("", "ICD10CM/C56.1", "ovarian_cancer"),
+        ("http://hl7.org/fhir/sid/icd-10-cm", "R10.13", "epigastric_pain"),
+        ("", "R10.9", "abdominal_pain"),
+        ("", "I63.9", "cerebrovascular_disease"),
+        ("", "C57.01", "tubal_or_primary_peritoneal_cancer"),
+        ("", "PROCEDURE//ICD//10//0UT20ZZ", "both_ovaries_removed"),
+        ("", "PROCEDURE//ICD//9//6561", "both_ovaries_removed"),
+        ("", "Hemoglobin", "haemoglobin"),
+        ("", "D27.0", "benign_ovarian_tumour"),
+        ("", "1830", None),  # could be a local code
+        ("", "C79.60", None),
+        ("", "D39.10", None),
+        ("", "Z80.41", None),  # a relative's cancer
+        ("", "DIAGNOSIS//ICD//9//6561", None),  # a diagnosis in pregnancy, not the operation
+        ("", "MEDICATION//Iron", None),
+        ("", "FAMILY_HISTORY//ICD10CM//C56", None),
+        ("ATC", "C10AA05", None),
+        ("", "C10AA05", None),  # atorvastatin, not cancer of the oropharynx
+        ("", "10334-1", None),  # CA-125: the method uses no tumour marker
+    ],
+)
+def test_codes(system, code, name):
+    match = BOOK.find([(system, code)])
+    assert (match and match.variable.name) == name
+
+
+# Pairs of equal results, worked out from molar masses and SI prefixes.
+@pytest.mark.parametrize(
+    ("code", "value", "unit", "expected"),
+    [
+        ("glucose", 5.551, "mmol/L", 100),
+        ("glucose", 1, "g/l", 100),
+        ("creatinine", 88.4, "µmol/L", 1),
+        ("cholesterol", 5.172, "mmol/l", 200),
+        ("urea", 5, "mmol/L", 30.03),
+        ("3094-0", 14, "mg/dL", 29.96),
+        ("3094-0", 5, "mmol/L", 30.03),
+        ("haemoglobin", 8.07, "mmol/L", 13),
+        ("haematocrit", 0.41, "L/L", 41),
+        ("platelets", 250, "K/uL", 250),
+        ("platelets", 250, "G/L", 250),
+        ("platelets", 250, "×10⁹/L", 250),
+        ("platelets", 250_000, "/mm3", 250),
+        ("red_cells", 4.5, "10*6/uL", 4.5),
+        ("alt", 0.5, "ukat/L", 30),
+        ("alt", 30, "[iU]/L", 30),
+        ("tsh", 2, "uIU/mL", 2),
+        ("iron", 17.9, "umol/L", 100),
+        ("phosphate", 1, "mmol/L", 3.097),
+        ("free_t3", 4.608, "pmol/L", 3),
+        ("sodium", 140, "mEq/L", 140),
+        ("egfr", 80, "mL/min/{1.73_m2}", 80),
+        ("urine_albumin_creatinine", 3, "mg/mmol{creat}", 26.52),
+    ],
+)
+def test_units(code, value, unit, expected):
+    factor = conversion_factor(unit, BOOK.find([("", code)]).worth)
+    assert value * factor == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("code", "unit"),
+    [("glucose", ""), ("lymphocytes", "10*9/L"), ("egfr", "mL/min"), ("phosphate", "mEq/L")],
+)
+def test_units_are_never_guessed(code, unit):
+    assert conversion_factor(unit, BOOK.find([("", code)]).worth) is None
+
+
+@given(
+    st.lists(st.dates(date(1900, 1, 1), date(2200, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%Y", "%B %d, %Y"]),
+)
+def test_dates_are_read_rightly_or_named_as_ambiguous(dates, form):
+    try:
+        assert read_dates([f"{day:{form}}" for day in dates], DateRules(), "Here")[0] == dates
+    except InputError as error:
+        assert "day-first or month-first" in str(error) and max(d.day for d in dates) <= 12
+
+
+def test_the_built_in_variables_are_the_papers():
+    variables = load_variables()
+    sizes = [len(variables.in_group(group)) for group in ("labs", "chronic", "visits")]
+    assert sizes == [38, 21, 2]
+    listed = [
+        (system, code)
+        for variable in variables.items
+        for source in variable.sources
+        for system, codes in source.codes.items()
+        for code in codes
+    ]
+    assert len(listed) == len(set(listed))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[labs.x]\nunit='g/L'", "valid = "),
+        ("[labs.x]\nunit='g/L'\nvalid=[5, 1]", "low below high"),
+        ("[symptoms.x]\nicd9=[183.0]", "quoted codes"),
+        ("[symptoms.x]\nicd=['R10']", "'icd' is unknown"),
+        ("[symptoms.x]\nicd10=['I69-I60']", "not a range"),
+        ("[symptoms.x]\n[chronic.x]", "already in use"),
+        ("[symptoms", "not valid TOML"),
+    ],
+)
+def test_mistakes_in_a_variables_file_are_named(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_variables(f"[outcome]\nlabel='Gout'\n{text}")
