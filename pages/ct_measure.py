@@ -40,8 +40,8 @@ def render() -> None:
                     measurements.show_sizes(series, side, measured[side])
         elif not problems:
             st.info(
-                "To outline a mass, choose its side and **Draw**, then draw round it on its largest "
-                "slice. A slice near each end makes the estimate better.",
+                "To outline a mass, choose its side and **Draw**, then draw round it on its "
+                "largest slice. A slice near each end makes the estimate better.",
                 icon=":material/draw:",
             )
     outline_loader(series)

@@ -51,7 +51,14 @@ class Viewer {
     });
     if (data.editing) {
       study.unsavedEdits = study.unsavedEdits.filter((edit) => edit.number > data.editing.applied);
-      if (!this.side) this.buildSides();
+      if (!this.side) {
+        this.buildSides();
+        if (study.unsavedEdits.length) sendEdits(study.unsavedEdits);
+      }
+    }
+    for (const stamp of this.root.querySelectorAll(".stamp")) {
+      stamp.textContent = data.stamp?.text ?? "";
+      stamp.dataset.grade = data.stamp?.grade ?? "";
     }
     this.find(".editing").hidden = !data.editing;
     this.find(".heat-switch").hidden = !this.heatMaps.length;

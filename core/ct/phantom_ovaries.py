@@ -41,14 +41,14 @@ LOOKS = {
         (9, 16), solid_hu=(42, 70), solid_fraction=(0.7, 1)),
     "functional cyst": Look("normal", 0.2, "A small thin-walled cyst in a normal ovary.",
         (13, 21), wall_mm=(1.2, 3), fluid_hu=(5, 35)),
-    "serous cystadenoma": Look("benign", 0.27, "Watery fluid in a thin wall, with no solid part.",
+    "serous cystadenoma": Look("benign", 0.27, "Watery fluid, a thin wall, no solid part.",
         (16, 42), locules=(1, 2)),
-    "mucinous cystadenoma": Look("benign", 0.22, "Locules of differing density between thin septa.",
+    "mucinous cystadenoma": Look("benign", 0.22, "Locules of varied density between thin septa.",
         (24, 48), fluid_hu=(10, 30), locules=(3, 9), calcified=0.15),
     "endometrioma": Look("benign", 0.22, "Dense fluid in a thick wall; clot can mimic a nodule.",
         (15, 36), fluid_hu=(22, 48), solid_hu=(50, 75), wall_mm=(1.5, 3.2), locules=(1, 3),
         nodules=(0, 1)),
-    "dermoid cyst": Look("benign", 0.15, "Fat inside the mass, with a plug that is often calcified.",
+    "dermoid cyst": Look("benign", 0.15, "Fat inside the mass, and often a calcified plug.",
         (17, 38), fluid_hu=(-125, -70), solid_hu=(25, 55), wall_mm=(1.5, 2.5), nodules=(1, 1),
         calcified=0.75),
     "fibroma": Look("benign", 0.14, "Solid, smooth and only weakly enhancing.",
@@ -57,12 +57,12 @@ LOOKS = {
         "A lobulated mass of enhancing solid tissue and fluid.",
         (17, 44), fluid_hu=(10, 32), wall_mm=(1.5, 3.5), locules=(1, 5), nodules=(0, 3),
         solid_fraction=(0.25, 0.9), lobulation=(0.04, 0.11), calcified=0.12),
-    "mucinous carcinoma": Look("malignant", 0.2, "Many locules, thick septa and enhancing nodules.",
+    "mucinous carcinoma": Look("malignant", 0.2, "Many locules, thick septa, enhancing nodules.",
         (28, 50), fluid_hu=(10, 32), wall_mm=(1.4, 3), locules=(5, 12), nodules=(1, 3),
         solid_fraction=(0, 0.25), lobulation=(0.02, 0.07)),
     "borderline tumour": Look("malignant", 0.25, "Mostly fluid, with few or no visible papillae.",
         (18, 44), fluid_hu=(5, 26), wall_mm=(1, 2.2), locules=(1, 6), nodules=(0, 2)),
-    "clear cell carcinoma": Look("eaoc", 0.55, "A cyst of dense fluid with enhancing mural nodules.",
+    "clear cell carcinoma": Look("eaoc", 0.55, "Dense fluid with enhancing mural nodules.",
         (22, 48), fluid_hu=(16, 42), wall_mm=(1.4, 3), locules=(1, 2), nodules=(1, 4)),
     "endometrioid carcinoma": Look("eaoc", 0.45, "Dense fluid with broad enhancing solid parts.",
         (20, 45), fluid_hu=(18, 44), wall_mm=(1.5, 3.2), locules=(1, 3), nodules=(1, 3),
@@ -122,7 +122,7 @@ def draw_ovary(generator: np.random.Generator, side: str, kind: str) -> Ovary:
 def paint_ovary(
     canvas: Canvas, ovary: Ovary, room_mm: Field, enhancement: float
 ) -> NDArray[np.bool_]:
-    """Paint an ovary moulded to the room left in the pelvis, take up that room, and return its mask."""
+    """Paint an ovary into the room left in the pelvis, take up that room, and return its mask."""
     look = LOOKS[ovary.diagnosis]
     generator = np.random.default_rng(ovary.seed)
     radius = ovary.radius_mm

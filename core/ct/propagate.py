@@ -8,6 +8,7 @@ then moves towards the densities, more freely the farther it is from a drawn sli
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -46,7 +47,7 @@ def _runs(
 ) -> Iterator[tuple[dict[int, np.ndarray], range]]:
     """The drawings between one empty slice and the next, with the slices they may spread to."""
     stops = [-1, *sorted(index for index, plane in drawn.items() if not plane.any()), slice_count]
-    for low, high in zip(stops, stops[1:], strict=False):
+    for low, high in pairwise(stops):
         run = {index: drawn[index] for index in sorted(drawn) if low < index < high}
         if run:
             yield run, range(low + 1, high)
@@ -72,7 +73,7 @@ def _carry(volume: Volume, drawn: dict[int, np.ndarray], allowed: range, mask: n
         )
     )
     hu = volume.hu[slices, rows, columns]
-    pixel_mm = max(radius_mm / _WORKING_RADIUS_PIXELS, min(row_mm, column_mm))
+    pixel_mm = max(radius_mm / _WORKING_RADIUS_PIXELS, row_mm, column_mm)
     shrink_rows = _resampler(hu.shape[1], row_mm / pixel_mm)
     shrink_columns = _resampler(hu.shape[2], column_mm / pixel_mm)
 

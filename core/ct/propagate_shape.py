@@ -19,6 +19,9 @@ _DRIFTS = np.array(list(product((-0.5, -0.25, 0, 0.25, 0.5), repeat=2)))
 _PENALTY = 0.08
 #: Taken off the evidence, so that tissue which could be either does not make the solid grow.
 _DOUBT = 0.25
+#: What it costs to reach twice as far beyond the last drawing as is usual. This keeps the solid
+#: from running on through a neighbouring organ of the same density.
+_OVERRUN_PENALTY = 0.3
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,11 @@ class _Fit:
             self.solid[section.index] = section.depth > 0
         squared_radii = [section.squared_radius for section in sections]
         self.curvature = 1.0
+        self.half_span = np.inf
         if len(sections) > 2:
             heights = [step * section.index for section in sections]
             self.curvature = float(np.clip(-np.polyfit(heights, squared_radii, 2)[0], 0.4, 2.5))
+            self.half_span = (heights[-1] - heights[0]) / 2
         #: Turns a sum of evidence over voxels into a share of the mass's likely volume.
         self.weight = step / (4 / 3 * np.pi * max(squared_radii) ** 1.5)
 
@@ -113,6 +118,10 @@ class _Fit:
             - self.curvature * factors[:, None] * away**2
         )
         penalty = _PENALTY * np.log(factors) ** 2 + _PENALTY * tilts**2
+        reach = self.step * ((profiles > 0).sum(axis=1) - 1)
+        # A hemisphere's reach, or less where several drawings already span the mass.
+        usual = np.clip(self.half_span, radius / 2, radius)
+        penalty += _OVERRUN_PENALTY * np.maximum(reach / usual - 1, 0) ** 2
 
         rows, columns = np.unravel_index(_deepest_first(last.depth), last.depth.shape)
         candidates = []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 _FILES, _FOLDER, _SERVER = "Files or a zip", "A folder", "A path on the server"
+_example = cache(example_study)
 
 
 def open_series() -> OpenSeries | None:
@@ -114,8 +117,9 @@ def _close_series() -> None:
 
 def _load_example() -> None:
     new_patient()
-    space, example = workspace(), example_study()
-    space.series = OpenSeries(example.volume, example)
+    space, example = workspace(), _example()
+    # The viewer tells studies apart by identity, so each loading gets a volume of its own.
+    space.series = OpenSeries(replace(example.volume), example)
     patient = example.patient
     space.prefill(
         age=str(patient.age_years),

@@ -21,6 +21,7 @@ import streamlit as st
 from core.ct.diameter import Diameter
 from core.ct.figures import outline_colour
 from core.ct.volume import Box, Outline, Volume
+from core.evidence import Evidence
 from core.figures import VERMILION
 from core.storage import ASSETS
 
@@ -64,14 +65,16 @@ def show_viewer(
     key: str,
     strips: Sequence[Strip] = (),
     heat_maps: Sequence[HeatMap] = (),
+    evidence: Evidence | None = None,
     diameters: Sequence[Diameter] = (),
     jump_to: int | None = None,
     editing: Editing | None = None,
 ) -> None:
     """Show a volume, opened on its first outline. A page holds one viewer.
 
-    The axial view moves to `jump_to` whenever that changes. Pass the same `volume` object on every
-    rerun: a new object is sent anew.
+    `evidence` is the grade of the model behind the strips and heat maps. The axial view moves to
+    `jump_to` whenever that changes. Pass the same `volume` object on every rerun: a new object is
+    sent anew.
     """
     carried = editing.drawn_slices if editing else {}
     box = outlines[0].box if outlines else tuple(slice(0, size) for size in volume.grid.shape)
@@ -88,6 +91,7 @@ def show_viewer(
         ],
         "strips": [_encode_strip(strip) for strip in strips],
         "heatMaps": [_encode_heat_map(heat_map) for heat_map in heat_maps],
+        "stamp": evidence and {"grade": evidence, "text": evidence.label},
         "diameters": [_encode_diameter(diameter) for diameter in diameters],
         "jumpTo": None if jump_to is None else int(jump_to),
         "editing": editing and {"applied": editing.applied, "sides": editing.sides},

@@ -1,0 +1,126 @@
+"""A model's second read of each ovary, shown once the radiologist has made her own call."""
+
+from functools import partial
+
+import streamlit as st
+
+from core.ct.models.results import Read
+from core.ct.report import Finding
+from core.ct.report_pdf import pdf_report
+from core.ct.report_sr import structured_report
+from pages.ct_parts import answers
+from pages.ct_parts.clinical import Entries, clinical_form, show_roma
+from pages.ct_parts.opening import open_series
+from pages.ct_parts.outlining import apply_edits, outline_loader, outlining_viewer
+from pages.ct_parts.revealing import ask_own_calls, choose_model, current_reads
+from pages.ct_parts.workspace import OpenSeries, workspace
+from pages.shared.layout import download, escape, evidence_badge, guard, header
+
+
+def render() -> None:
+    header(
+        "Second read",
+        "For a venous-phase CT of a woman with a suspected ovarian tumour, before any treatment.",
+    )
+    series = open_series()
+    if series is None:
+        return
+    apply_edits(series)
+    viewer, results, details = st.container(), st.container(), st.container()
+    st.subheader("Patient and model", anchor=False)
+    entries = clinical_form()
+    key = workspace().key
+    known_tumours = [
+        side
+        for side in series.outlines
+        if st.checkbox(
+            f"Cancer is already proven in the {side} ovary",
+            key=key(f"proven-{side}"),
+            persist_state="session",
+            help="The model is then asked about EAOC even if it calls no tumour.",
+        )
+    ]
+    model = None
+    with st.container(), guard():
+        model = choose_model(series)
+    outline_loader(series)
+
+    reads: dict[str, Read] = {}
+    with results, guard():
+        if not series.outlines:
+            st.info(
+                "Outline an ovary first: choose its side and **Draw**, or load an outline below."
+            )
+        elif ask_own_calls(series):
+            if entries.mistake:
+                st.info("Correct the entry below to get the model's read.")
+            elif model:
+                reads = current_reads(series, model, entries, known_tumours)
+            else:
+                st.info(
+                    "On your own patient, a teaching model is hidden until you switch it on below."
+                )
+            _calls(series, reads)
+            if model and reads:
+                st.caption(escape(" ".join(model.bundle.limits[:1])))
+            with details:
+                _details(series, reads, entries)
+    with viewer:
+        _viewer(series, reads)
+
+
+def _viewer(series: OpenSeries, reads: dict[str, Read]) -> None:
+    images, below = st.container(), st.container(horizontal=True, vertical_alignment="center")
+    overlays = {}
+    if choices := answers.overlay_choices(reads):
+        chosen = below.selectbox(
+            "Slice scores and heat map", list(choices), width=260, label_visibility="collapsed"
+        )
+        below.caption(
+            "Click a bar to go to its slice. The heat map shows what raised that slice's score.",
+            width="stretch",
+        )
+        overlays = answers.overlays(reads, series.outlines, *choices[chosen])
+    with images:
+        outlining_viewer(series, **overlays)
+
+
+def _calls(series: OpenSeries, reads: dict[str, Read]) -> None:
+    sides = sorted(series.outlines, reverse=True)
+    for column, side in zip(st.columns(len(sides), border=True), sides, strict=True):
+        with column, st.container(key=f"ct_call_{side}"):
+            st.subheader(series.drawings[side].name, anchor=False)
+            st.write(f"Your call: **{series.own_calls[side]}**")
+            if side in reads:
+                evidence_badge(reads[side].grade)
+                answers.show_answers(reads[side])
+                if not reads[side].missing_weights:
+                    for note in reads[side].notes:
+                        st.warning(escape(note))
+
+
+def _details(series: OpenSeries, reads: dict[str, Read], entries: Entries) -> None:
+    answered = [read for read in reads.values() if read.answers]
+    if answered:
+        tabs = st.tabs([f"{read.outline_name}: votes and features" for read in answered])
+        for tab, read in zip(tabs, answered, strict=True):
+            with tab:
+                answers.show_votes(read)
+                answers.show_contributions(read)
+    if entries.roma():
+        show_roma(entries)
+    findings = [
+        Finding(outline, reads.get(side), series.own_calls[side], entries.roma())
+        for side, outline in series.outlines.items()
+    ]
+    for finding in findings:
+        series.measure(finding.outline)  # An outline that cannot be measured is refused here.
+    with st.container(horizontal=True):
+        download("Report (PDF)", partial(pdf_report, series.volume, findings), "ct-report.pdf")
+        download(
+            "DICOM SR",
+            partial(structured_report, series.volume, findings),
+            "ct-report.dcm",
+            disabled=bool(series.dicom_obstacle),
+            help=series.dicom_obstacle,
+        )
