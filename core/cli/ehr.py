@@ -128,7 +128,7 @@ def _describe(dataset: "Dataset", as_json: bool) -> None:
     if as_json:
         counts = {"patients": dataset.patients, "scorable": dataset.scorable}
         found = {"events": {code: n for code, n in dataset.events_by_code.items() if n}}
-        emit_json(counts | row_totals(dataset) | (dataset.import_report or {}) | found)
+        emit_json(counts | {"totals": row_totals(dataset)} | (dataset.import_report or {}) | found)
         return
     lines = []
     for block in import_report(dataset).blocks[:-2]:

@@ -12,7 +12,7 @@ MOST_THREADS = 4
 
 @contextmanager
 def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection that keeps its tables in `scratch`, or without one never touches the disk."""
+    """A connection that spills into `scratch`, or without one never touches the disk."""
     settings: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -20,7 +20,7 @@ def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
         "threads": MOST_THREADS,
         "temp_directory": str(scratch / "spill") if scratch else "",
     }
-    with duckdb.connect(scratch / "work.duckdb" if scratch else ":memory:", config=settings) as db:
+    with duckdb.connect(config=settings) as db:
         db.execute("set enable_progress_bar = false")
         yield db
 

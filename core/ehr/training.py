@@ -107,7 +107,7 @@ def _test(cohort: Cohort, scorer: Scorer, settings: Settings, progress: Progress
         "splits": [
             {
                 "Set": name,
-                "Diagnosed": f"{to_dates(starts[split])} to {to_dates(cohort.split_ends[split])}",
+                "Period": f"{to_dates(starts[split])} to {to_dates(cohort.split_ends[split])}",
                 "Cases": cohort.count(split, cases=True),
                 "Controls": cohort.count(split, cases=False),
             }

@@ -84,8 +84,10 @@ def test_heart_failure_in_olmsted_county_beats_age_alone(test_data, cli, tmp_pat
     options = ["--variables", olmsted.VARIABLES, "--day-zero", "2000-01-01", "--json"]
     done = cli("ehr", "import", tmp_path / "events.csv", "--out", tmp_path / "data", *options)
     counts = json.loads(done.out)
-    assert (counts["patients"], counts["rows"], counts["unmapped"]) == (17_549, len(events), 0)
-    assert counts["events"]["OUTCOME//heart_failure"] == 1869
+    assert (counts["patients"], counts["totals"]["rows"]) == (17_549, len(events))
+    assert counts["totals"]["unmapped"] == 0
+    failures = events[events["code"] == "heart failure"].drop_duplicates()
+    assert counts["events"]["OUTCOME//heart_failure"] == len(failures)
     done = cli("ehr", "train", tmp_path / "data", "--out", tmp_path / "hf", "--bags", 2, "--json")
     results = json.loads(done.out)
     assert results["evidence"] == "site"

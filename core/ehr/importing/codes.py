@@ -44,8 +44,8 @@ _NAMING_SYSTEMS |= {"specialty", "outcome", "stop"}
 _PATIENT_WORDS = {
     BIRTH: ("birth", "born", "dob", "date of birth", "birth date"),
     DEATH: ("death", "died", "date of death", "death date"),
-    FEMALE: ("female", "sex f", "sex female", "gender f", "gender female"),
-    MALE: ("male", "sex m", "sex male", "gender m", "gender male"),
+    FEMALE: ("female", "sex f", "sex female", "sex w", "sex woman", "gender f", "gender female"),
+    MALE: ("male", "sex m", "sex male", "sex man", "gender m", "gender male"),
     RECORD_START: ("registered",),
     RECORD_END: ("deregistered",),
 }

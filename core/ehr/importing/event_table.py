@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from ...errors import InputError, listed, quote
 from ..variables import BIRTH, DEATH
 from .sources import kind_of
-from .staging import Source, Staging, fixed, pairs, sex_code
+from .staging import Source, Staging, fixed, pairs
 
 COLUMNS = {
     "patient_id": ("patient_id", "subject_id", "person_id", "patient", "mrn", "id"),
@@ -22,6 +22,7 @@ COLUMNS = {
     "birth_date": ("birth_date", "date_of_birth", "dob", "birth_year", "year_of_birth"),
     "death_date": ("death_date", "date_of_death"),
 }
+_SEX_CODES = "('sex', 'Sex', 'SEX', 'gender', 'Gender', 'GENDER')"
 TABLE_KINDS = ("csv", "tsv", "xlsx", "xls", "parquet")
 
 
@@ -82,7 +83,7 @@ def _stage(
         day = staging.day(source, source.require(*spellings["date"] or ["date"]))
         value, typed_unit = staging.quantity(source, column["value"])
         worded = source.text(source.find("text_value") or column["value"])
-        code = f"if(lower({code}) in ('sex', 'gender'), {sex_code(worded)}, {code})"
+        code = f"if({code} in {_SEX_CODES}, 'SEX//' || {worded}, {code})"
         unit = f"coalesce({source.text(column['unit'])}, {typed_unit})"
         codes = pairs((source.text(column["system"]), code))
         staging.add(source, patient, codes, day=day, value=value, unit=unit)
@@ -95,7 +96,7 @@ def _stage(
             staging.add(
                 source,
                 patient,
-                fixed(code) if code else pairs(("''", sex_code(text))),
+                fixed(code) if code else pairs(("''", f"'SEX//' || {text}")),
                 day=staging.day(source, column[name] if code else None),
                 where="true" if counted else f"{text} is not null",
                 counted=counted,

@@ -23,23 +23,10 @@ _MEANINGS = pa.schema(
     | {"factor": pa.float64(), "low": pa.float64(), "high": pa.float64(), "no_factor": pa.string()}
 )
 
-_PATIENTS = """
-create table patients as
-with found as (
-    select patient, try_cast(patient as bigint) as number,
-        min(day) filter (code = $birth) as birth, max(day) filter (code = $birth) as other_birth
-    from mapped where patient is not null group by patient
-)
-select patient, birth, other_birth,
-    (row_number() over (order by number, patient) - 1)::int as position,
-    if(bool_and(coalesce(number::varchar = patient, false)) over (), number, position + 1)
-        as subject
-from found
-"""
 # `fault` is null for a row that is used, and empty for one that is unmapped.
-_JUDGED = """
-create table judged as
-select source, position, code, counted,
+_CHECKED = """
+create table checked as
+select source, patient, code, counted,
     if(code in $undated, null, day - date '1970-01-01')::int as day_number,
     if(is_lab, try_cast(value * factor as float), null) as result,
     case
@@ -47,19 +34,42 @@ select source, position, code, counted,
         when code is null then ''
         when patient is null then 'No patient id'
         when code in $undated then null
-        when day is null or year(day) not between 1800 and 2300
+        when day is null or day not between date '1800-01-01' and date '2300-12-31'
             then 'No date, or one that cannot be read'
         when partial and code <> $birth then 'The date gives no day'
         when day > $latest and code <> $record_end then 'Dated in the future'
-        when code = $birth and birth <> other_birth then 'Two different dates of birth'
-        when day < birth - 183 then 'Dated before birth'
         when not is_lab then null
         when value is null then 'No numeric result'
         when factor is null then no_factor
         when result is null or not result between low::float and high::float
             then 'Outside the valid range'
     end as fault
-from mapped left join patients using (patient)
+from staged left join {meanings} using (codes, unit)
+"""
+_PATIENTS = """
+create table patients as
+with found as (
+    select patient, try_cast(patient as bigint) as number,
+        min(day_number) filter (code = $birth and fault is null) as birth,
+        max(day_number) filter (code = $birth and fault is null) as other_birth
+    from checked where patient is not null group by patient
+)
+select patient, birth, other_birth,
+    (row_number() over (order by number, patient) - 1)::int as position,
+    if(bool_and(coalesce(number::varchar = patient, false)) over (), number, position + 1)
+        as subject
+from found
+"""
+# A year of birth alone is taken at its middle, so an event may come half a year before it.
+_JUDGED = """
+create table judged as
+select source::smallint as source, position, code, counted, day_number, result,
+    case
+        when fault is not null then fault
+        when code = $birth and birth <> other_birth then 'Two different dates of birth'
+        when day_number < birth - 183 then 'Dated before birth'
+    end as fault
+from checked left join patients using (patient)
 order by position
 """
 
@@ -72,10 +82,7 @@ class Judge:
         self._unmapped: Counter[str] = Counter()
         self._duplicates = np.zeros(len(staging.labels), dtype=np.int64)
         self._db.execute(f"create temp view staged as {' union all '.join(staging.selects)}")
-        meanings = staging.register(self._meanings(book))
-        self._db.execute(
-            f"create temp view mapped as from staged left join {meanings} using (codes, unit)"
-        )
+        self._meaning_table = staging.register(self._meanings(book))
 
     def _meanings(self, book: CodeBook) -> pa.Table:
         """What each distinct pair of codes and unit means."""
@@ -108,7 +115,15 @@ class Judge:
         [(shifted,)] = self._db.execute(
             "select avg((day > ?)::int) > 0.5 from staged", [today]
         ).fetchall()
-        self._db.execute(_PATIENTS, {"birth": position[BIRTH]})
+        birth = {"birth": position[BIRTH]}
+        limits = {
+            "undated": [position[code] for code in (FEMALE, MALE, SIMULATED)],
+            "record_end": position[RECORD_END],
+            "latest": date.max if shifted else today,
+        }
+        self._db.execute(_CHECKED.format(meanings=self._meaning_table), birth | limits)
+        self._staging.release()
+        self._db.execute(_PATIENTS, birth)
         if rounded := self._db.execute(
             r"select patient from patients where patient ~ '-?\d([.,]\d+)?[eE]\+\d+' limit 1"
         ).fetchone():
@@ -116,15 +131,8 @@ class Judge:
                 f"The patient id {quote(rounded[0])} was rounded, probably by a spreadsheet, so "
                 "different patients may now share it. Export the ids again, as text."
             )
-        self._db.execute(
-            _JUDGED,
-            {
-                "undated": [position[code] for code in (FEMALE, MALE, SIMULATED)],
-                "birth": position[BIRTH],
-                "record_end": position[RECORD_END],
-                "latest": date.max if shifted else today,
-            },
-        )
+        self._db.execute(_JUDGED, birth)
+        self._db.execute("drop table checked")
 
     def shards(self, all_female: bool) -> Iterator[tuple[float, Records, list[str]]]:
         """The share done so far, and each shard's records and patient ids."""

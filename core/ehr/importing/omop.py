@@ -8,7 +8,7 @@ from ..engine import literal
 from ..variables import BIRTH, DEATH, RECORD_END, RECORD_START
 from .event_table import TABLE_KINDS
 from .sources import kind_of
-from .staging import Source, Staging, fixed, pairs, sex_code
+from .staging import Source, Staging, fixed, pairs
 
 # table: (what its columns start with, its date column, what its source values are taken as)
 _CODED = {
@@ -95,7 +95,7 @@ def _stage_people(staging: Staging, table: Source) -> None:
     staging.add(table, _patient(table), fixed(BIRTH), day=birth)
     sex = f"""case {table.id(table.require("gender_concept_id"))}
         when '8532' then 'female' when '8507' then 'male'
-        else {sex_code(table.text(table.find("gender_source_value")))} end"""
+        else 'SEX//' || {table.text(table.find("gender_source_value"))} end"""
     staging.add(table, _patient(table), pairs(("''", sex)), counted=False)
 
 

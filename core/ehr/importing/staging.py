@@ -22,6 +22,8 @@ from .sources import kind_of
 
 STREAM_FROM_BYTES = 2**20
 """Smaller text files go through the shared table reader; larger ones are streamed."""
+# Three decimals could be a thousands group, so only the file as a whole can settle them.
+_PLAIN = r"regexp_full_match(text, '-?\d{1,15}(\.\d{1,2}|\.\d{4,})?')"
 PAIR_MARK, CODE_MARK = "\x1e", "\x1f"
 """A row's candidate codes are one text: system and code by CODE_MARK, and pairs by PAIR_MARK."""
 
@@ -58,8 +60,10 @@ class Source:
         """SQL for a column as trimmed text; NULL where the cell or the column is missing."""
         if column is None:
             return "null::varchar"
-        cell = f"{self.name}.{identifier(column)}"
-        return f"nullif(trim({cell}::varchar, ' \t\xa0'), '')"
+        cell = f"{self.name}.{identifier(column)}::varchar"
+        # Trimming is slow, and most cells need none.
+        tidy = f"{cell} >= '!' and not suffix({cell}, ' ')"
+        return f"if({tidy}, {cell}, nullif(trim({cell}, ' \t'), ''))"
 
     def id(self, column: str | None) -> str:
         """SQL for an id. One that passed through a float column loses the ".0" that it gained."""
@@ -113,6 +117,12 @@ class Staging:
         self.db.register(name, table)
         return name
 
+    def release(self) -> None:
+        """Drop the copies of the source tables, once their rows have been taken."""
+        tables = "select table_name from duckdb_tables() where table_name ~ 't\\d+|resources'"
+        for (name,) in self.db.execute(tables).fetchall():
+            self.db.execute(f"drop table {name}")
+
     def open(self, paths: Sequence[Path], label: str) -> Source:
         """One table, perhaps in several files of the same layout."""
         name, decimal = next(self._names), None
@@ -159,7 +169,7 @@ class Staging:
         if header is None:
             raise InputError("The file has no row of column names.")
         columns = ", ".join(f"{literal(name)}: 'varchar'" for name in header.names)
-        filled = " or ".join(f"trim({identifier(name)}) <> ''" for name in header.names)
+        filled = f"coalesce({', '.join(map(identifier, header.names))}) is not null"
         return (
             f"""from read_csv({exact_paths([path])}, auto_detect=false, header=false,
                 skip={header.first_data_row}, delim={literal(separator)}, quote='"', escape='"',
@@ -176,46 +186,64 @@ class Staging:
             if "ZONE" in source.columns[column]:
                 cell = f"make_timestamp(epoch_us({cell}))"
             return f"{cell}::date", "false"
-        text = f"left(regexp_replace({source.text(column)}, {literal(TIME_OF_DAY)}, ''), 40)"
-        return self.day_of_text(source, text, f"Column {quote(column)} of {source.label}")
+        cell = f"{source.name}.{identifier(column)}::varchar"
+        return self.day_of_text(source, cell, f"Column {quote(column)} of {source.label}")
 
-    def day_of_text(self, source: Source, text: str, where: str) -> tuple[str, str]:
-        texts = self._distinct(source, text, f"regexp_matches({text}, '\\d')")
+    def day_of_text(self, source: Source, cell: str, where: str) -> tuple[str, str]:
+        text = f"left(regexp_replace(cell, {literal(TIME_OF_DAY)}, ''), 40)"
+        cells = self._distinct_cells(source, cell, text)
+        texts = self._texts(cells, r"regexp_matches(text, '\d')")
         dates, partial = read_dates(texts, self._date_rules, where)
         columns = {"day": pa.array(dates, pa.date32()), "partial": pa.array(partial, pa.bool_())}
-        name = self._join(source, text, texts, columns)
+        name = self._join(source, cell, cells, texts, columns, "day, partial")
         return f"{name}.day", f"coalesce({name}.partial, false)"
 
     def quantity(self, source: Source, column: str | None) -> tuple[str, str]:
         """SQL for a column's numbers, and for any unit typed after them. "<5" is taken as 5."""
         if column is None:
             return "null", "null"
+        cell = f"{source.name}.{identifier(column)}"
         if source.columns[column] != "VARCHAR":
-            return f"try_cast({source.name}.{identifier(column)} as double)", "null"
-        text = source.text(column)
-        # Three decimals could be a thousands group, so only the file as a whole can settle them.
-        plain = f"regexp_full_match({text}, '-?\\d{{1,15}}(\\.\\d{{1,2}}|\\.\\d{{4,}})?')"
-        odd = self._distinct(
-            source, text, f"not {plain} and regexp_matches({text}, '^.{{0,4}}\\d')"
-        )
-        pointed = self._distinct(source, text, f"{plain} and contains({text}, '.')", limit=1)
+            return f"try_cast({cell} as double)", "null"
+        cells = self._distinct_cells(source, cell, "trim(cell, ' ')")
+        odd = self._texts(cells, rf"not {_PLAIN} and regexp_matches(text, '^.{{0,4}}\d')")
+        pointed = self._texts(cells, f"{_PLAIN} and contains(text, '.') limit 1")
         decimal = decimal_mark(odd + pointed) or source.decimal
         numbers, units = _read_numbers(odd, decimal, f"Column {quote(column)} of {source.label}")
         columns = {"value": pa.array(numbers, pa.float64()), "unit": pa.array(units, pa.string())}
-        name = self._join(source, text, odd, columns)
-        return f"if({plain}, try_cast({text} as double), {name}.value)", f"{name}.unit"
+        select = f"if({_PLAIN}, try_cast(text as double), value) as value, unit"
+        name = self._join(source, cell, cells, odd, columns, select)
+        return f"{name}.value", f"{name}.unit"
 
-    def _distinct(
-        self, source: Source, text: str, where: str, limit: int | None = None
-    ) -> list[str]:
-        query = f"select distinct {text} from {source.name} where {where} limit {limit or 'all'}"
-        return sorted(row[0] for row in self.db.execute(query).fetchall())
+    def _distinct_cells(self, source: Source, cell: str, text: str) -> str:
+        """A table of a column's distinct cells, so that each is read once however often it comes."""
+        name = next(self._names)
+        self.db.execute(
+            f"""create table {name} as select cell, {text} as text
+            from (select distinct {cell} as cell from {source.name})"""
+        )
+        return name
+
+    def _texts(self, cells: str, where: str) -> list[str]:
+        found = self.db.execute(f"select distinct text from {cells} where {where}").fetchall()
+        return sorted(row[0] for row in found)
 
     def _join(
-        self, source: Source, text: str, texts: list[str], columns: Mapping[str, pa.Array]
+        self,
+        source: Source,
+        cell: str,
+        cells: str,
+        texts: list[str],
+        readings: Mapping[str, pa.Array],
+        select: str,
     ) -> str:
-        name = self.register(pa.table({"text": pa.array(texts, pa.string()), **columns}))
-        source.joins.append(f"left join {name} on {name}.text = {text}")
+        """Join to a source what each of its distinct cells was read as."""
+        read = self.register(pa.table({"text": pa.array(texts, pa.string()), **readings}))
+        name = next(self._names)
+        self.db.execute(
+            f"create table {name} as select cell, {select} from {cells} left join {read} using (text)"
+        )
+        source.joins.append(f"left join {name} on {name}.cell = {cell}")
         return name
 
 
@@ -252,9 +280,3 @@ def pairs(*candidates: tuple[str, str]) -> str:
 def fixed(code: str) -> str:
     """SQL for the one code that every row of a source has."""
     return pairs(("''", literal(code)))
-
-
-def sex_code(text: str) -> str:
-    """SQL for the code of a sex written as a word or its first letter. Numbers are not guessed."""
-    return f"""case when lower({text}) in ('f', 'female', 'woman', 'w') then 'female'
-        when lower({text}) in ('m', 'male', 'man') then 'male' else 'SEX//' || {text} end"""

@@ -1,0 +1,42 @@
+"""Early warning at ten times the paper's size: every month, then only the newest."""
+
+from dataclasses import replace
+
+from benchmarks.ehr import MONTHS, WOMEN, seconds_and_memory
+from benchmarks.harness import Timing, median_seconds
+from core.ehr.model import load_model
+from core.ehr.scoring import score_dataset
+from core.ehr.simulate import simulate_dataset
+from core.ehr.trajectory import patient_trajectory, read_patient
+from core.ehr.worklist import worklist
+from core.storage import data_home
+
+REGION = 15_000_000
+
+
+def run() -> list[Timing]:
+    folder, women, model = data_home(), 10 * WOMEN, load_model("ehr-teaching")
+    dataset = simulate_dataset(folder / "region", women, seed=13, months=MONTHS)
+    size = f"{women:,} women, {sum(dataset.events_by_code.values()) / 1e6:.0f} million events"
+    command = ("ehr", "score", model.name, dataset.folder, "--out")
+    every, every_memory = seconds_and_memory(*command, folder / "all")
+    month_before = replace(dataset, first_day=dataset.last_day - 45, last_day=dataset.last_day - 31)
+    score_dataset(model, month_before, folder / "newest")
+    newest, newest_memory = seconds_and_memory(*command, folder / "newest", "--update")
+
+    def note(seconds: float, memory: str) -> str:
+        return (
+            f"{memory}; {seconds * REGION / women / 60:.0f} minutes for 15 million, in proportion"
+        )
+
+    stored = [sum(f.stat().st_size for f in (folder / n).rglob("*")) for n in ("region", "all")]
+    disk = f"; {stored[0] / 1e9:.1f} GB of events, {stored[1] / 1e9:.1f} GB of scores"
+    opening = median_seconds(lambda: patient_trajectory(model, read_patient(dataset, str(women))))
+    listing = median_seconds(lambda: worklist(folder / "all"), repeats=1, warm_up=False)
+    rows = [
+        ("score every month", "command line", size, every, note(every, every_memory) + disk),
+        ("add the newest month", "command line", size, newest, note(newest, newest_memory)),
+        ("open a trajectory", "Python", f"one of {women:,} women", opening, "without its figure"),
+        ("worklist", "Python", f"{women:,} women", listing, ""),
+    ]
+    return [Timing(f"Early warning: {name}", *rest, note=text) for name, *rest, text in rows]
