@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..storage import write_atomically
-from . import ct_models
+from . import ct_models, ct_reader_study
 from .console import emit, emit_json, progress_lines, say
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     export.set_defaults(action=_export)
 
     ct_models.add_commands(commands)
+    ct_reader_study.add_commands(commands)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,0 +1,169 @@
+"""A reader study's results as a report, for the page and for an HTML file."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ...figures import BLUE, GREY, VERMILION, figure, plain
+from ...metrics import confusion, roc_points
+from ...reports import Block, Bullets, Chart, Grid, Heading, Report, Text
+from .design import FIRST_MALIGNANT_RATING, PAPER_WASHOUT_DAYS, PHASES, SENIOR_YEARS
+from .results import RESAMPLES, Results, Scores
+
+# Each measure's title, and how it is written.
+MEASURES = {
+    "accuracy": ("Accuracy", ".0%"),
+    "sensitivity": ("Sensitivity", ".0%"),
+    "specificity": ("Specificity", ".0%"),
+    "auc": ("AUC", ".2f"),
+    "alpha": ("Krippendorff's alpha", ".2f"),
+}
+PHASE_TITLES = {"unaided": "Unaided", "aided": "With the model", "change": "Change"}
+GROUP_COLOURS = {"Junior": BLUE, "Senior": VERMILION}
+
+
+def study_report(results: Results) -> Report:
+    blocks: list[Block] = [*_headlines(results), *_cautions(results)]
+    if results.groups:
+        blocks.append(Heading("Groups"))
+    for group in results.groups:
+        columns = {
+            PHASE_TITLES[phase]: _texts(scores, signed=phase == "change")
+            for phase, scores in group.scores.items()
+        }
+        table = pd.DataFrame(columns).rename_axis("Measure").reset_index()
+        blocks.append(Grid(table, f"{group.name} readers ({group.readers})"))
+    blocks += [Heading("Readers"), Grid(_reader_table(results))]
+    if results.readers and results.model:
+        title = "Each reader's call, unaided (open) and with the model (filled)"
+        blocks += [Heading("ROC"), Chart(_roc_figure(results), title)]
+    blocks += [Heading("Method"), Bullets(_method(results))]
+    if results.left_out:
+        table = pd.DataFrame(results.left_out, columns=["Case", "Patient", "Reason"])
+        blocks.append(Grid(table, "Cases left out"))
+    return Report(f"Reader study: {results.design.name}", results.design.evidence, blocks)
+
+
+def _headlines(results: Results) -> list[Text]:
+    lines = []
+    for group in (group for group in results.groups if group.name != "All"):
+        before, after = (group.scores[phase]["accuracy"].value for phase in PHASES)
+        change = _texts(group.scores["change"], signed=True)["Accuracy"]
+        lines.append(
+            f"{group.name} readers were right in {before:.0%} of cases unaided and {after:.0%} "
+            f"with the model: a change of {change}."
+        )
+    nobody = "No reader finished both phases, so the model's effect is unknown."
+    return [Text(line, "lead") for line in lines or [nobody]]
+
+
+def _cautions(results: Results) -> list[Text]:
+    cautions = []
+    if any(result.reader.simulated for result in results.readers):
+        cautions.append(
+            "The simulated readers are random draws that lean toward the model by construction: "
+            "these figures show the method, and say nothing about radiologists."
+        )
+    elif results.design.simulated:
+        cautions.append("The cases are simulated, so these figures say nothing about patients.")
+    if results.design.washout_days < PAPER_WASHOUT_DAYS:
+        cautions.append(
+            f"The washout was {results.design.washout_days} days, less than the paper's month, "
+            "so readers may have remembered cases."
+        )
+    cautions += [
+        f"{one.reader.name} read {one.unaided} of {one.total} cases unaided and {one.aided} with "
+        "the model, and is not in the groups."
+        for one in results.unfinished
+    ]
+    if results.left_out:
+        cautions.append(f"Cases left out, listed under Method: {len(results.left_out)}.")
+    return [Text(" ".join(cautions), "warning")] if cautions else []
+
+
+def _texts(scores: Scores, signed: bool = False) -> dict[str, str]:
+    """A change in a percentage is given in points."""
+    texts = {}
+    for name, estimate in scores.items():
+        title, spec = MEASURES[name]
+        text = estimate.text(f"+z{spec}" if signed else f"z{spec}")
+        texts[title] = text.replace("%", " points", 1).replace("%", "") if signed else text
+    return texts
+
+
+def _reader_table(results: Results) -> pd.DataFrame:
+    rows = []
+    for result in results.readers:
+        name = f"{result.reader.name} ({result.reader.group.lower()})"
+        for phase, scores in result.scores.items():
+            row = {"Reader": name, "Read": PHASE_TITLES[phase], **_texts(scores)}
+            if phase == "aided" and not math.isnan(result.auc_p):
+                row["p, AUC change"] = f"{result.auc_p:.3f}" if result.auc_p >= 0.001 else "< 0.001"
+            rows.append(row)
+    if results.model:
+        answered = f"{np.isfinite(results.probability).sum()} cases"
+        rows.append({"Reader": "The model alone", "Read": answered, **_texts(results.model)})
+    return pd.DataFrame(rows).fillna("")
+
+
+def _roc_figure(results: Results) -> go.Figure:
+    answered = np.isfinite(results.probability)
+    curve = roc_points(results.malignant[answered], results.probability[answered])
+    model = {"x": curve.false_positive_rate, "y": curve.sensitivity}
+    traces = [go.Scatter(**model, name="The model alone", mode="lines", line={"color": GREY})]
+    shown = set()
+    for result in results.readers:
+        group = result.reader.group
+        calls = [
+            confusion(results.malignant, ratings >= FIRST_MALIGNANT_RATING)
+            for ratings in result.ratings.values()
+        ]
+        shape = "circle" if group == "Junior" else "diamond"
+        traces.append(
+            go.Scatter(
+                x=[1 - call.specificity.value for call in calls],
+                y=[call.sensitivity.value for call in calls],
+                name=f"{group} readers",
+                legendgroup=group,
+                showlegend=group not in shown,
+                mode="lines+markers",
+                line={"color": GROUP_COLOURS[group], "width": 1, "dash": "dot"},
+                marker={"size": [15, 10], "symbol": [f"{shape}-open", shape], "opacity": 1},
+                hovertext=[f"{plain(result.reader.name)}, {phase}" for phase in result.ratings],
+                hoverinfo="text+x+y",
+            )
+        )
+        shown.add(group)
+    axis = {"range": [-0.04, 1.04], "tickformat": ".0%", "constrain": "domain"}
+    return figure(
+        results.design.evidence,
+        x="False positive rate (1 − specificity)",
+        y="Sensitivity",
+        height=480,
+        traces=traces,
+        xaxis=axis,
+        yaxis=axis,
+    )
+
+
+def _method(results: Results) -> list[str]:
+    total, refused = len(results.malignant), np.isnan(results.probability).sum()
+    return [
+        f"{total} cases, {results.malignant.sum()} of them malignant or borderline. "
+        "Readers saw the "
+        "images, the outline, age and CA-125, each in her own random order.",
+        f"At least {results.design.washout_days} days after her last unaided read, each read them "
+        f"again with the probability from {results.design.model_name}, which gave none for "
+        f"{refused} of them.",
+        f"Seniors have read abdominal CT for {SENIOR_YEARS} years or more.",
+        "AUC uses the six-point scale; the other measures use the call of benign or malignant. "
+        "Alpha is agreement beyond chance within a group: 1 is perfect and 0 is chance.",
+        "Ranges are 95% intervals. For a reader they are Wilson's, "
+        "and DeLong's for the AUC and its "
+        f"p-value. For a group they come from {RESAMPLES:,} resamples of the patients, and hold "
+        "for these readers, not for radiologists at large.",
+    ]

@@ -1,0 +1,195 @@
+"""How each reader and each group did, without and with the model."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...metrics import Estimate, auc, compare_auc, confusion
+from ..models.results import CALL_THRESHOLD
+from .agreement import krippendorff_alpha
+from .design import FIRST_MALIGNANT_RATING, PHASES, RATINGS, Design, Phase, Reader, Standing
+from .store import ReaderStudy
+
+RESAMPLES = 2000
+Scores = dict[str, Estimate]  # accuracy, sensitivity, specificity, auc; for a group, also alpha
+
+
+@dataclass(frozen=True, eq=False)
+class ReaderResult:
+    """``ratings`` and ``scores`` hold the phases that she finished. ``auc_p`` is DeLong's."""
+
+    reader: Reader
+    ratings: dict[Phase, np.ndarray]
+    scores: dict[Phase, Scores]
+    auc_p: float
+
+
+@dataclass(frozen=True)
+class GroupResult:
+    """Means over the readers who finished both phases, under "unaided", "aided" and "change"."""
+
+    name: str
+    readers: int
+    scores: dict[str, Scores]
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """``probability`` is the model's for each case, NaN if refused; ``reads`` has a row a read."""
+
+    design: Design
+    malignant: np.ndarray
+    probability: np.ndarray
+    readers: list[ReaderResult]
+    groups: list[GroupResult]
+    model: Scores
+    unfinished: list[Standing]
+    left_out: list[tuple[str, str, str]]
+    reads: pd.DataFrame
+
+
+def study_results(study: ReaderStudy) -> Results:
+    """The results of a closed study. A phase counts only if the reader read all of its cases."""
+    cases, stored = study.unblinded()
+    standings = study.standings()
+    truth = np.array([case.malignant for case in cases])
+    _, patients = np.unique([case.patient_id for case in cases], return_inverse=True)
+    probability = np.array([case.aid.probability for case in cases], dtype=float)
+    reads = pd.DataFrame(stored, columns=["reader", "phase", "case", "rating", "read_at"])
+    by_name = {standing.reader.name: standing.reader for standing in standings}
+    enrolled = [by_name[name] for name in reads["reader"]]
+
+    complete = {
+        key: rows.sort_values("case")["rating"].to_numpy()
+        for key, rows in reads.groupby(["reader", "phase"])
+        if len(rows) == len(cases)
+    }
+    readers = []
+    for reader in sorted(by_name.values(), key=lambda one: (one.group, one.name)):
+        own = {
+            phase: complete[key] for phase in PHASES if (key := (reader.name, phase)) in complete
+        }
+        if own:
+            readers.append(_reader_result(reader, own, truth, patients))
+
+    answered = ~np.isnan(probability)
+    model: Scores = {}
+    if len(set(truth[answered])) == 2:
+        known = probability[answered]
+        model = _scores(truth[answered], known, known >= CALL_THRESHOLD, patients[answered])
+    index = reads["case"].to_numpy(dtype=int) - 1
+    reads = reads.assign(
+        years=[reader.years for reader in enrolled],
+        group=[reader.group for reader in enrolled],
+        simulated_reader=[reader.simulated for reader in enrolled],
+        patient_id=[cases[i].patient_id for i in index],
+        source=[cases[i].source for i in index],
+        answer=reads["rating"].map(RATINGS),
+        malignant=truth[index].astype(int),
+        model_probability=probability[index],
+        evidence=str(study.design.evidence),
+    )
+    unfinished = [standing for standing in standings if standing.aided < standing.total]
+    groups = _group_results(readers, truth, patients)
+    return Results(
+        study.design,
+        truth,
+        probability,
+        readers,
+        groups,
+        model,
+        unfinished,
+        study.left_out(),
+        reads,
+    )
+
+
+def _scores(
+    truth: np.ndarray, score: np.ndarray, called: np.ndarray, patients: np.ndarray
+) -> Scores:
+    counts = confusion(truth, called)
+    return {
+        "accuracy": counts.accuracy,
+        "sensitivity": counts.sensitivity,
+        "specificity": counts.specificity,
+        "auc": auc(truth, score, clusters=patients),
+    }
+
+
+def _reader_result(
+    reader: Reader, ratings: dict[Phase, np.ndarray], truth: np.ndarray, patients: np.ndarray
+) -> ReaderResult:
+    scores = {
+        phase: _scores(truth, own, own >= FIRST_MALIGNANT_RATING, patients)
+        for phase, own in ratings.items()
+    }
+    p_value = math.nan
+    if "aided" in ratings:
+        p_value = compare_auc(
+            truth, ratings["aided"], ratings["unaided"], clusters=patients
+        ).p_value
+    return ReaderResult(reader, ratings, scores, p_value)
+
+
+def _group_results(
+    readers: list[ReaderResult], truth: np.ndarray, patients: np.ndarray
+) -> list[GroupResult]:
+    """Intervals resample patients, with both ovaries and both phases together; not readers."""
+    count = patients.max() + 1
+    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    weights = np.vstack([np.ones(len(truth)), drawn[:, patients]])
+    finished = [result for result in readers if "aided" in result.ratings]
+    members = {
+        name: [result for result in finished if result.reader.group == name]
+        for name in ("Junior", "Senior")
+    }
+    if all(members.values()):
+        members["All"] = finished
+    groups = []
+    for name, group in members.items():
+        if not group:
+            continue
+        samples: dict[str, dict[str, np.ndarray]] = {
+            phase: _weighted(np.array([one.ratings[phase] for one in group]), truth, weights)
+            for phase in PHASES
+        }
+        samples["change"] = {
+            measure: aided - samples["unaided"][measure]
+            for measure, aided in samples["aided"].items()
+        }
+        scores = {
+            phase: {measure: _estimate(values) for measure, values in measures.items()}
+            for phase, measures in samples.items()
+        }
+        groups.append(GroupResult(name, len(group), scores))
+    return groups
+
+
+def _weighted(ratings: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """The readers' mean of each measure, once for each row of case weights."""
+    called = ratings >= FIRST_MALIGNANT_RATING
+    right = (called == truth).mean(axis=0)
+    cancers, others = weights[:, truth], weights[:, ~truth]
+    outranks = sum((np.sign(own[truth, None] - own[~truth]) + 1) / 2 for own in ratings)
+    with np.errstate(invalid="ignore"):
+        pairs = cancers.sum(axis=1) * others.sum(axis=1)
+        return {
+            "accuracy": weights @ right / weights.sum(axis=1),
+            "sensitivity": cancers @ right[truth] / cancers.sum(axis=1),
+            "specificity": others @ right[~truth] / others.sum(axis=1),
+            "auc": (cancers @ outranks * others).sum(axis=1) / pairs / len(ratings),
+            "alpha": krippendorff_alpha(called, weights),
+        }
+
+
+def _estimate(values: np.ndarray) -> Estimate:
+    """The first value is the study's own; the others are resamples, which may be undefined."""
+    resampled = values[1:][np.isfinite(values[1:])]
+    # Resamples that all agree, as when nobody erred, would claim a certainty that is not there.
+    if not resampled.size or np.ptp(resampled) < 1e-12:
+        return Estimate(float(values[0]), math.nan, math.nan)
+    return Estimate(float(values[0]), *np.percentile(resampled, [2.5, 97.5]).tolist())
