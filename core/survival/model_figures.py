@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
 from ..fields import Number
@@ -35,7 +34,7 @@ _RISK_TICKS = (
     0.03,
     0.15,
 )
-_POINTS_PER_CHARACTER = 1.25
+_POINTS_PER_CHARACTER = 1.55
 
 
 @dataclass
@@ -103,14 +102,13 @@ def nomogram_figure(model: CoxModel, patient: Assessment | None = None) -> go.Fi
     drawing.add_row("<b>Points</b>", [(x, str(x)) for x in range(0, 101, 10)], thin=True)
     possible = _possible_rows(model, patient) if patient else model.reference_matrix[:0]
     for axis in scales.axes:
-        declared = axis.field
+        declared, ticks = axis.field, list(zip(axis.points, axis.labels, strict=True))
+        ticks = [ticks[0], ticks[-1], *ticks[2:-1:2], *ticks[1:-1:2]]  # the ends matter most
         is_scale = isinstance(declared, Number) and not declared.threshold
         name = (
             f"{declared.label} ({declared.unit})" if is_scale and declared.unit else declared.label
         )  # type: ignore[union-attr]
-        row = drawing.add_row(
-            plain(name), zip(axis.points, axis.labels, strict=True), thin=is_scale
-        )
+        row = drawing.add_row(plain(name), ticks, thin=is_scale)
         if patient is None:
             continue
         if (value := patient.values[declared.name]) is None:
@@ -120,7 +118,7 @@ def nomogram_figure(model: CoxModel, patient: Assessment | None = None) -> go.Fi
         else:
             [points] = scales.points(axis, [value])
             drawing.marks.append((points, row, f"{points:.0f} points"))
-            drawing.guides += [(points, row), (points, 0), (None, None)]
+            drawing.guides += [(points, row), (points, 0), (None, None)] if points else []
     _add_results(drawing, scales, patient, scales.total(possible))
     rows = len(drawing.names)
     return figure(
@@ -128,19 +126,16 @@ def nomogram_figure(model: CoxModel, patient: Assessment | None = None) -> go.Fi
         height=70 + 43 * rows,
         traces=drawing.traces(),
         margin={"l": 10, "r": 10, "t": 26, "b": 0},
-        xaxis={"visible": False, "range": [-11, 108], "fixedrange": True},
+        xaxis={"visible": False, "range": [-13, 110], "fixedrange": True},
         yaxis=_row_axis(drawing.names, below=0.1),
     )
 
 
-def nomogram_reading(patient: Assessment) -> pd.DataFrame:
+def nomogram_points(patient: Assessment) -> list[float]:
     """Her points, input by input, where all are known."""
     assert isinstance(patient.model, CoxModel)
     scales = nomogram(patient.model, patient.values)
-    rows = [
-        (a.field.label, scales.points(a, [patient.values[a.field.name]])[0]) for a in scales.axes
-    ]
-    return pd.DataFrame(rows, columns=["input", "points"])
+    return [scales.points(axis, [patient.values[axis.field.name]])[0] for axis in scales.axes]
 
 
 def forest_figure(model: CoxModel) -> go.Figure:

@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..evidence import Evidence
+from ..fields import Choice
 from ..figures import BLUE, GREY, PURPLE, VERMILION, band, figure, plain, translucent
 from .assessment import Assessment
 from .cox import CoxModel
@@ -113,34 +114,18 @@ def hazard_factors(assessment: Assessment) -> dict[str, float]:
 
 
 def factors_figure(assessment: Assessment) -> go.Figure:
-    factors = hazard_factors(assessment)
+    """A bar for each known input, on a log scale, longest first."""
+    factors, design = hazard_factors(assessment), assessment.model.design
     lengths = {name: float(np.log2(factor)) for name, factor in factors.items()}
-    reach = int(max(1, *map(abs, lengths.values())) + 0.99)
-    ticks = list(range(-reach, reach + 1, 1 + reach // 5))
-    return input_bars(
-        assessment,
-        lengths,
-        {name: f"×{factor:.2f}" for name, factor in factors.items()},
-        "Hazard against the cohort's average",
-        {"tickvals": ticks, "ticktext": [f"×{2.0**tick:.2g}" for tick in ticks]},
-    )
-
-
-def input_bars(
-    assessment: Assessment,
-    lengths: dict[str, float],
-    texts: dict[str, str],
-    title: str,
-    axis: dict[str, Any] | None = None,
-) -> go.Figure:
-    """A bar for each input, longest first; a positive one raises the risk."""
-    design = assessment.model.design
     names = sorted(lengths, key=lambda name: abs(lengths[name]))[-12:]
-    shown = {name: assessment.values[name] for name in names}
     labels = [
-        f"{design.field(name).label}: "
-        + (value if isinstance(value, str) else assessment.described(design.field(name)))
-        for name, value in shown.items()
+        f"{declared.label}: "
+        + (
+            assessment.values[declared.name]
+            if isinstance(declared, Choice)
+            else assessment.described(declared)
+        )
+        for declared in map(design.field, names)
     ]
     traces = [
         {
@@ -149,7 +134,7 @@ def input_bars(
             "name": name,
             "y": [i for i, each in enumerate(names) if (lengths[each] > 0) == raises],
             "x": [lengths[each] for each in names if (lengths[each] > 0) == raises],
-            "text": [texts[each] for each in names if (lengths[each] > 0) == raises],
+            "text": [f"×{factors[each]:.2f}" for each in names if (lengths[each] > 0) == raises],
             "textposition": "outside",
             "cliponaxis": False,
             "width": 0.6,
@@ -159,14 +144,16 @@ def input_bars(
         }
         for raises, name, colour in ((False, "Lowers risk", BLUE), (True, "Raises risk", VERMILION))
     ]
-    reach = 1.4 * max(1e-3, *map(abs, lengths.values()))
+    reach = 1.4 * max(0.8, *map(abs, lengths.values()))
+    ticks = list(range(-int(reach), int(reach) + 1))
     return figure(
         assessment.model.bundle.evidence,
-        x=title,
+        x="Hazard against the cohort's average",
         height=130 + 32 * len(names),
         traces=traces,
         barmode="overlay",
-        xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True} | (axis or {}),
+        xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True}
+        | {"tickvals": ticks, "ticktext": [f"×{2.0**tick:.3g}" for tick in ticks]},
         yaxis={
             "tickvals": list(range(len(names))),
             "ticktext": list(map(plain, labels)),

@@ -74,7 +74,7 @@ def note_text(assessments: Sequence[Assessment], since: float = 0) -> str:
         lines += [conditional_sentence(each, since)] if since else []
         lines.append(source(each))
     return "\n".join(
-        [*lines, "", " ".join([*remarks(assessments), *_standing(assessments)]), DISCLAIMER]
+        [*lines, "", " ".join([*remarks(assessments), *standing(assessments)]), DISCLAIMER]
     )
 
 
@@ -111,12 +111,12 @@ def printout(title: str, assessments: Sequence[Assessment], since: float = 0) ->
         for each in assessments
         for text in (each.model.bundle.population, each.model.bundle.citation)
     ]
-    blocks.append(Text(" ".join([*_standing(assessments), *dict.fromkeys(about)]), "small"))
+    blocks.append(Text(" ".join([*standing(assessments), *dict.fromkeys(about)]), "small"))
     grades = {each.model.bundle.evidence for each in assessments}
     return Report(title, grades.pop() if len(grades) == 1 else None, blocks)
 
 
-def _standing(assessments: Sequence[Assessment]) -> list[str]:
+def standing(assessments: Sequence[Assessment]) -> list[str]:
     """How far each model has been tested: the first of its limits."""
     return list(
         dict.fromkeys(text for each in assessments for text in each.model.bundle.limits[:1])

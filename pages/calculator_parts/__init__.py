@@ -1,0 +1,1 @@
+"""What the BOT and cervical calculators share."""

@@ -1,0 +1,129 @@
+"""A calculator page: one patient's form and result, or a whole table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import streamlit as st
+
+from core.fields import Field
+from core.survival.assessment import Assessment, assess
+from core.survival.lineup import Lineup, lineup
+from core.survival.model import SurvivalModel
+from pages.calculator_parts.details import show_details
+from pages.calculator_parts.form import Form
+from pages.calculator_parts.results import show_answers, show_exports
+from pages.shared.layout import escape, guard, header, teaching_allowed
+from pages.shared.navigation import facts_link
+
+
+@dataclass(frozen=True)
+class Calculator:
+    key: str
+    title: str
+    population: str
+    fields: Sequence[Field]  # in the order of the form
+    models: Sequence[tuple[str, str]]  # for each outcome, the published and the teaching name
+    examples: dict[str, dict[str, str]]
+    passed_label: str  # asks how many years she has already come without the event
+    draw_stage: Callable[[Form], None] | None = None
+    cross_check: Callable[[list[Assessment]], str] | None = None
+
+
+def render_calculator(calculator: Calculator) -> None:
+    header(calculator.title, calculator.population)
+    lineups = [lineup(*names) for names in calculator.models]
+    models = [_model_in_use(each, f"{calculator.key}:model:{i}") for i, each in enumerate(lineups)]
+    one, many = st.tabs(
+        ["One patient", "A table of patients"], key=f"{calculator.key}:mode", on_change="rerun"
+    )
+    if many.open:
+        from pages.calculator_parts.table import score_a_table
+
+        with many:
+            score_a_table(calculator.key, models)
+    else:
+        with one:
+            _one_patient(calculator, lineups, models)
+
+
+def _model_in_use(models: Lineup, key: str) -> SurvivalModel:
+    by_name = {model.bundle.name: model for model in models.choices}
+    if len(by_name) == 1:
+        return models.choices[0]
+    name = st.selectbox(
+        escape(f"Model for {models.choices[0].outcome.survival.lower()}"),
+        list(by_name),
+        format_func=lambda name: f"{by_name[name].bundle.evidence.label}: {name}",
+        key=f"{key}:{':'.join(by_name)}",
+        width=480,
+        persist_state="session",
+    )
+    return by_name[name]
+
+
+@st.fragment
+def _one_patient(
+    calculator: Calculator, lineups: list[Lineup], models: list[SurvivalModel]
+) -> None:
+    form = Form(calculator.key, calculator.examples)
+    with st.container(key="calculator"):
+        inputs, result = st.columns([5, 11], gap="medium")
+    with inputs:
+        with st.container(horizontal=True, gap="xsmall"):
+            form.buttons()
+        entry = st.container(gap="xsmall")
+    with entry:
+        form.example_caption()
+        if calculator.draw_stage:
+            calculator.draw_stage(form)
+        used = {f.name: f for model in models for f in model.fields}
+        form.draw(used.get(f.name, f) for f in calculator.fields if f.name in used or f.required)
+        form.draw(used.values())
+        since = _months_passed(calculator.passed_label, form, models)
+
+    with result, guard():
+        if missing := [
+            f.label for f in calculator.fields if f.required and not form.entries[f.name]
+        ]:
+            st.info(
+                f"Choose the {missing[0]} to see an estimate, or load an example. "
+                "Leave blank whatever is not known.",
+                icon=":material/arrow_back:",
+            )
+            for model in models:
+                facts_link(
+                    model.bundle.name, escape(f"Facts sheet: {model.outcome.survival.lower()}")
+                )
+            return
+        assessments = [assess(model, form.entries, form.units) for model in models]
+        show_answers(assessments, since)
+        if calculator.cross_check and (remark := calculator.cross_check(assessments)):
+            st.caption(remark)
+        show_exports(calculator.key, calculator.title, assessments, since)
+
+        def network_for(position: int) -> SurvivalModel | None:
+            network = lineups[position].network(models[position])
+            key = f"{form.patient_key}:teaching"
+            if not teaching_allowed(network.bundle.evidence, key=key, is_example=form.is_example):
+                return None
+            if more := [f for f in network.fields if f.name not in form.entries]:
+                with inputs, st.expander(f"{len(more)} more inputs for the network"):
+                    form.draw(more)
+            return network
+
+        show_details(form, assessments, lineups, network_for, since)
+
+
+def _months_passed(label: str, form: Form, models: list[SurvivalModel]) -> int:
+    outcome = models[0].outcome
+    last_year = int(min(max(model.horizons_months) for model in models) - 1) // 12
+    years = st.selectbox(
+        label,
+        range(1, last_year + 1),
+        index=None,
+        placeholder=f"None: estimate from {outcome.origin}",
+        help="Adds her outlook from today, given that she has come this far.",
+        key=f"{form.patient_key}:years",
+        persist_state="session",
+    )
+    return 12 * (years or 0)

@@ -1,0 +1,135 @@
+"""Other views of the same estimate. Only the open one is computed."""
+
+import math
+from collections.abc import Callable
+
+import streamlit as st
+
+from core.survival import model_figures, patient_figures
+from core.survival.assessment import Assessment, assess
+from core.survival.cox import CoxModel
+from core.survival.lineup import Lineup
+from core.survival.model import SurvivalModel
+from core.survival.wording import duration
+from pages.calculator_parts.form import Form
+from pages.shared.layout import chart, escape, evidence_badge, guard
+from pages.shared.navigation import facts_link
+
+_VIEWS = ["Curve", "100 women", "What drives it", "Nomogram", "Hazard ratios"]
+_NOT_AN_EFFECT = "Ratios for treatment compare different women; they are not a treatment's effect."
+
+
+def show_details(
+    form: Form,
+    assessments: list[Assessment],
+    lineups: list[Lineup],
+    network_for: Callable[[int], SurvivalModel | None],
+    since: float,
+) -> None:
+    position = 0
+    if len(assessments) > 1:
+        names = [escape(each.model.outcome.survival) for each in assessments]
+        chosen = st.segmented_control(
+            "Outcome",
+            names,
+            default=names[0],
+            required=True,
+            key=f"{form.key}:outcome",
+            label_visibility="collapsed",
+            persist_state="session",
+        )
+        position = names.index(chosen)
+    main = assessments[position]
+    model = lineups[position].cox(main.model)
+    assert isinstance(model, CoxModel)
+    curve, icons, drivers, nomogram, ratios = st.tabs(
+        _VIEWS, key=f"{form.key}:view", on_change="rerun"
+    )
+
+    def under(other: SurvivalModel) -> Assessment:
+        form.draw(other.fields)
+        return main if other is main.model else assess(other, form.entries, form.units)
+
+    if curve.open:
+        with curve:
+            place, beside = st.empty(), None
+            if network := network_for(position):
+                with guard():
+                    beside = under(network)
+                    _network(beside)
+            shown = under(model) if beside is main else main
+            figure = patient_figures.survival_curve(shown, beside, since)
+            with place:
+                chart(figure, alt="Her survival curve", key=f"{form.key}:curve")
+    elif icons.open:
+        with icons:
+            _hundred_women(main, f"{form.key}:horizon")
+    elif drivers.open:
+        with drivers:
+            chart(
+                patient_figures.factors_figure(under(model)), alt="What raises or lowers her risk"
+            )
+            st.caption(f"Against the cohort's average for each input. {_NOT_AN_EFFECT}")
+    elif nomogram.open:
+        with nomogram:
+            _nomogram(under(model))
+    else:
+        with ratios:
+            chart(model_figures.forest_figure(model), alt="Forest plot of the hazard ratios")
+            st.caption(
+                "Her chance of no event by time t is exp(−H₀(t) × the product of her ratios). "
+                f"The facts sheet says how H₀ and the intervals were found. {_NOT_AN_EFFECT}"
+            )
+
+
+def _hundred_women(assessment: Assessment, key: str) -> None:
+    horizons = assessment.model.horizons_months
+    months = st.segmented_control(
+        escape(f"Of 100 women like her, this long after {assessment.model.outcome.origin}"),
+        horizons,
+        default=horizons[len(horizons) // 2],
+        required=True,
+        format_func=duration,
+        key=f"{key}:{horizons}",
+    )
+    chart(patient_figures.icon_array(assessment, months), alt="A hundred women like her")
+
+
+def _nomogram(assessment: Assessment) -> None:
+    assert isinstance(assessment.model, CoxModel)
+    chart(model_figures.nomogram_figure(assessment.model, assessment), alt="Nomogram")
+    if assessment.unknown:
+        st.caption("With an unknown input there is no single total: the risks marked are averages.")
+        return
+    points = model_figures.nomogram_points(assessment)
+    st.caption(
+        f"Read each input up to Points and add: {' + '.join(f'{p:.1f}' for p in points)} = "
+        f"{sum(points):.1f}. Then read down from Total points."
+    )
+
+
+def _network(assessment: Assessment) -> None:
+    from core.survival.learned import TwoHeadModel
+    from core.survival.shapley import explain, patient_figure
+
+    model = assessment.model
+    answer = assessment.answers[len(assessment.answers) // 2]
+    what = (
+        f"Risk of {model.outcome.event}" if model.outcome.shown_as_risk else model.outcome.survival
+    )
+    label = patient_figures.horizon_label(assessment, answer.months).lower()
+    words = [f"{what} {label}: {answer.sentence}."]
+    if isinstance(model, TwoHeadModel):
+        [months] = model.predicted_months(assessment.frame)
+        time = f"beyond {model.max_months:g}" if math.isinf(months) else f"about {months:.0f}"
+        words.append(f"Predicted time to {model.outcome.event}: {time} months.")
+    if assessment.unknown:
+        words.append(f"Unknown: {', '.join(assessment.unknown)}.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("The network's view", anchor=False, width="stretch")
+        evidence_badge(model.bundle.evidence)
+        facts_link(model.bundle.name)
+    st.markdown(escape(" ".join([*words, *assessment.cautions])))
+    explanation = explain(model, assessment.frame, answer.months)
+    chart(patient_figure(model, explanation), alt="SHAP values for this patient")
+    st.caption("SHAP values: how each input moves the network's estimate. They are not effects.")
