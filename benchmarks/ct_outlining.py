@@ -27,7 +27,7 @@ def true_slices(outline: Outline, shares: tuple[float, ...]) -> dict[int, np.nda
 
 
 def carried_dice(volume: Volume, outline: Outline, shares: tuple[float, ...]) -> float:
-    return _dice(propagate(volume, true_slices(outline, shares)), outline.mask)
+    return dice(propagate(volume, true_slices(outline, shares)), outline.mask)
 
 
 def interpolated_dice(outline: Outline, shares: tuple[float, ...]) -> float:
@@ -38,7 +38,7 @@ def interpolated_dice(outline: Outline, shares: tuple[float, ...]) -> float:
     for (low, below), (high, above) in pairwise(depths):
         for index in range(low, high + 1):
             mask[index] = (high - index) * below + (index - low) * above > 0
-    return _dice(mask, outline.mask)
+    return dice(mask, outline.mask)
 
 
 def sarcomas(data: Path) -> Cases:
@@ -65,7 +65,7 @@ def simulated_masses(_data: Path) -> Cases:
         yield phantom.volume, max(phantom.outlines.values(), key=lambda one: one.voxel_count)
 
 
-def _dice(first: np.ndarray, second: np.ndarray) -> float:
+def dice(first: np.ndarray, second: np.ndarray) -> float:
     return 2 * float((first & second).sum() / (first.sum() + second.sum()))
 
 

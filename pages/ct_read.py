@@ -12,8 +12,8 @@ from pages.ct_parts import answers
 from pages.ct_parts.clinical import Entries, clinical_form, show_roma
 from pages.ct_parts.opening import open_series
 from pages.ct_parts.outlining import apply_edits, outline_loader, outlining_viewer
-from pages.ct_parts.revealing import ask_own_calls, choose_model, current_reads
-from pages.ct_parts.workspace import OpenSeries, workspace
+from pages.ct_parts.revealing import ask_known_tumours, ask_own_calls, choose_model, current_reads
+from pages.ct_parts.workspace import OpenSeries
 from pages.shared.layout import download, escape, evidence_badge, guard, header
 
 
@@ -26,27 +26,18 @@ def render() -> None:
     if series is None:
         return
     apply_edits(series)
-    viewer, results, details = st.container(), st.container(), st.container()
-    st.subheader("Patient and model", anchor=False)
+    # The entries lie below the results that depend on them, so the page is filled out of order.
+    viewer, results = st.container(), st.container()
+    st.subheader("Patient", anchor=False)
     entries = clinical_form()
-    key = workspace().key
-    known_tumours = [
-        side
-        for side in series.outlines
-        if st.checkbox(
-            f"Cancer is already proven in the {side} ovary",
-            key=key(f"proven-{side}"),
-            persist_state="session",
-            help="The model is then asked about EAOC even if it calls no tumour.",
-        )
-    ]
-    model = None
-    with st.container(), guard():
-        model = choose_model(series)
+    known_tumours = ask_known_tumours(series)
+    if entries.roma():
+        show_roma(entries)
     outline_loader(series)
 
     reads: dict[str, Read] = {}
     with results, guard():
+        model = choose_model(series)
         if not series.outlines:
             st.info(
                 "Outline an ovary first: choose its side and **Draw**, or load an outline below."
@@ -56,15 +47,11 @@ def render() -> None:
                 st.info("Correct the entry below to get the model's read.")
             elif model:
                 reads = current_reads(series, model, entries, known_tumours)
-            else:
-                st.info(
-                    "On your own patient, a teaching model is hidden until you switch it on below."
-                )
             _calls(series, reads)
             if model and reads:
                 st.caption(escape(" ".join(model.bundle.limits[:1])))
-            with details:
-                _details(series, reads, entries)
+            _reports(series, reads, entries)
+            _reasons([reads[side] for side in sorted(reads, reverse=True) if reads[side].answers])
     with viewer:
         _viewer(series, reads)
 
@@ -89,26 +76,30 @@ def _calls(series: OpenSeries, reads: dict[str, Read]) -> None:
     sides = sorted(series.outlines, reverse=True)
     for column, side in zip(st.columns(len(sides), border=True), sides, strict=True):
         with column, st.container(key=f"ct_call_{side}"):
-            st.subheader(series.drawings[side].name, anchor=False)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.subheader(series.drawings[side].name, anchor=False)
+                if side in reads:
+                    evidence_badge(reads[side].grade)
             st.write(f"Your call: **{series.own_calls[side]}**")
             if side in reads:
-                evidence_badge(reads[side].grade)
                 answers.show_answers(reads[side])
                 if not reads[side].missing_weights:
                     for note in reads[side].notes:
                         st.warning(escape(note))
 
 
-def _details(series: OpenSeries, reads: dict[str, Read], entries: Entries) -> None:
-    answered = [read for read in reads.values() if read.answers]
-    if answered:
-        tabs = st.tabs([f"{read.outline_name}: votes and features" for read in answered])
-        for tab, read in zip(tabs, answered, strict=True):
+def _reasons(reads: list[Read]) -> None:
+    if reads:
+        labels = [f"{read.outline_name}: votes and features" for read in reads]
+        likeliest = max(reads, key=lambda read: read.cancer.probability if read.cancer else 0)
+        tabs = st.tabs(labels, default=labels[reads.index(likeliest)])
+        for tab, read in zip(tabs, reads, strict=True):
             with tab:
                 answers.show_votes(read)
                 answers.show_contributions(read)
-    if entries.roma():
-        show_roma(entries)
+
+
+def _reports(series: OpenSeries, reads: dict[str, Read], entries: Entries) -> None:
     findings = [
         Finding(outline, reads.get(side), series.own_calls[side], entries.roma())
         for side, outline in series.outlines.items()

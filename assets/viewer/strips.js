@@ -1,13 +1,22 @@
 // Rows of bars, a bar a slice, that jump the axial view to the slice that is clicked.
 
-function buildStrip({ label, colour, slices, scores }, viewer) {
+// All strips share one axis, feet to head.
+function buildStrips(strips, viewer) {
+  const first = Math.min(...strips.map(({ slices }) => slices[0]));
+  const last = Math.max(...strips.map(({ slices }) => slices.at(-1)));
+  return strips.map((strip) => buildStrip(strip, first, last, viewer));
+}
+
+function buildStrip({ label, colour, slices, scores }, first, last, viewer) {
   const strip = Object.assign(document.createElement("div"), { className: "strip" });
   const bars = Object.assign(document.createElement("div"), { className: "bars", role: "group", ariaLabel: label });
   bars.style.setProperty("--colour", colour);
+  bars.style.gridTemplateColumns = `repeat(${last - first + 1}, 1fr)`;
   slices.forEach((slice, order) => {
     const text = `Slice ${slice + 1}: ${scores[order].toFixed(2)}`;
     const bar = Object.assign(document.createElement("button"), { title: text, ariaLabel: text, tabIndex: order ? -1 : 0 });
     bar.dataset.slice = slice;
+    bar.style.gridColumn = `${slice - first + 1} / ${(slices[order + 1] ?? slice + 1) - first + 1}`;
     bar.style.setProperty("--height", `${Math.max(100 * scores[order], 3)}%`);
     bar.onfocus = bar.onclick = () => {
       viewer.study.moveTo(0, slice);

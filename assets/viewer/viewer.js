@@ -62,7 +62,7 @@ class Viewer {
     }
     this.find(".editing").hidden = !data.editing;
     this.find(".heat-switch").hidden = !this.heatMaps.length;
-    this.find(".strips").replaceChildren(...data.strips.map((strip) => buildStrip(strip, this)));
+    this.find(".strips").replaceChildren(...buildStrips(data.strips, this));
     this.redraw();
   }
 

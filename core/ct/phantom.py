@@ -99,13 +99,18 @@ def render(patient: SimulatedPatient, crop_margin_mm: float | None = None) -> Ph
     return Phantom(patient, volume, outlines)
 
 
-def example_study() -> Phantom:
-    """The built-in example: a solid and cystic cancer on her left, a benign cyst on her right."""
+def example_patient() -> SimulatedPatient:
+    """A solid and cystic cancer on her left, a benign cyst on her right."""
     ovaries = {
         "left": Ovary("left", "high-grade serous carcinoma", radius_mm=34, seed=0),
         "right": Ovary("right", "serous cystadenoma", radius_mm=25, seed=28),
     }
-    return render(SimulatedPatient(20_001, ovaries, 58, menopausal=True, ca125=212.0, he4=148.0))
+    return SimulatedPatient(20_001, ovaries, 58, menopausal=True, ca125=212.0, he4=148.0)
+
+
+def example_study() -> Phantom:
+    """The built-in example study."""
+    return render(example_patient())
 
 
 def _sample_points(

@@ -25,19 +25,19 @@ def show_answers(read: Read) -> None:
     if read.refusals:
         reasons = "".join(f"\n- {escape(reason)}" for reason in read.refusals)
         st.warning(f"**No probability:** this is unlike the model's training data.\n{reasons}")
-    for answer in read.answers.values():
+    for answer in sorted(read.answers.values(), key=lambda one: one.endpoint == "eaoc"):
         with st.container(gap=None):
             st.metric(answer.title, percent(answer.probability))
             st.caption(
-                f"**{answer.call}**, by {answer.source}. Range {percent(answer.low)} to "
-                f"{percent(answer.high)}; {answer.base_rate:.0%} in its training cohort."
+                f"**{answer.call}**, by {answer.source}. Range: {percent(answer.low)} to "
+                f"{percent(answer.high)}. Training cohort: {answer.base_rate:.0%}."
             )
     if (
         "tumour" in read.answers
         and "eaoc" not in read.answers
         and not read.answers["tumour"].positive
     ):
-        st.caption("EAOC is asked only of a tumour.")
+        st.caption("EAOC is asked only of a cancer.")
     if read.ensemble and read.ensemble.unknown:
         st.caption(f"Unknown, and averaged over: {listed(read.ensemble.unknown)}.")
 

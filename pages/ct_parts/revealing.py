@@ -79,6 +79,20 @@ def ask_own_calls(series: OpenSeries) -> bool:
     return False
 
 
+def ask_known_tumours(series: OpenSeries) -> list[str]:
+    row = st.container(horizontal=True, gap="medium")
+    return [
+        side
+        for side in sorted(series.outlines, reverse=True)
+        if row.checkbox(
+            f"Cancer is already proven in the {side} ovary",
+            key=workspace().key(f"proven-{side}"),
+            persist_state="session",
+            help="The model is then asked about EAOC even if it finds no cancer.",
+        )
+    ]
+
+
 def current_reads(
     series: OpenSeries, model: CtModel, entries: Entries, known_tumours: list[str]
 ) -> dict[str, Read]:

@@ -1,11 +1,12 @@
 """Using the CT pages as a radiologist does: with the mouse, on what the screen shows."""
 
-import io
 import zipfile
 
 from playwright.sync_api import expect
 
+from core.ct.reading.files import Upload
 from tests.browser import click, settle
+from tests.ct_core import studies
 
 # The mass of TCGA-09-0364, series 2: model-drawn loops of (row, column), by slice index.
 # fmt: off
@@ -24,12 +25,32 @@ def in_memory(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
-def zipped(folder):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for file in sorted(folder.rglob("*")):
-            archive.write(file, file.relative_to(folder))
-    return in_memory("study.zip", content.getvalue())
+def zipped(files):
+    """Paths or uploads as one zip, ready for a file input."""
+    uploads = [
+        Upload(f"IM{number}", file.data if isinstance(file, Upload) else file.read_bytes())
+        for number, file in enumerate(files)
+    ]
+    return in_memory("study.zip", studies.zipped(uploads, zipfile.ZIP_STORED).data)
+
+
+def as_dicom(volume):
+    """The files that a scanner would have written for a volume."""
+    (slice_mm, *pixel_mm), (_, rows, columns) = volume.grid.spacing_mm, volume.grid.shape
+    files = []
+    for index, hu in enumerate(volume.hu):
+        (dataset,) = studies.ct_slices(
+            depths_mm=[0],
+            SOPInstanceUID=f"1.2.3.1.{index + 1}",
+            ImagePositionPatient=volume.grid.to_patient([index, 0, 0]).round(4).tolist(),
+            PixelSpacing=pixel_mm,
+            SliceThickness=slice_mm,
+            Rows=rows,
+            Columns=columns,
+            PixelData=(hu + 1024).tobytes(),
+        )
+        files.append(Upload(f"IM{index}", studies.as_bytes(dataset)))
+    return files
 
 
 def open_study(page, files):

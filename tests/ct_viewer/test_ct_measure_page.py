@@ -17,7 +17,7 @@ from tests.ct_viewer.driver import OVARIAN_LOOPS, Viewer, in_memory, open_study,
 def test_the_real_ovarian_mass_measures_as_seven_radiologists_found(app, page, test_data):
     folder = test_data / "ct" / "tcga-ov-09-0364"
     visit(page, app, "ct-measure")
-    open_study(page, zipped(folder))
+    open_study(page, zipped(folder.glob("*/*")))
     expect(page.get_by_text("a scout view")).to_be_visible()
     choose(page, "Series", "Series 2: AXIAL, 66 slices")
     click(page, "Open series")
