@@ -1,10 +1,16 @@
 """GynRisk: navigation and the access check. Start it with `gynrisk` or `streamlit run app.py`."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 
+from core.errors import InputError
 from core.evidence import DISCLAIMER
+from core.server.gate import Gate
+from core.server.lifetime import lifespan
+from core.server.policy import require_safe_address
 from core.storage import ASSETS
-from pages.shared.layout import show_error
+from pages.shared.access import signed_in_user
+from pages.shared.layout import escape, show_notice
 from pages.shared.navigation import SECTIONS, page
 
 ICON, LOGO, STYLE = (
@@ -13,13 +19,23 @@ ICON, LOGO, STYLE = (
 
 
 def main() -> None:
+    user = signed_in_user()
     st.set_page_config(page_icon=ICON, layout="wide", initial_sidebar_state=240)
     st.logo(LOGO, icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}</style>")
     menu = {section: [page(entry[0]) for entry in entries] for section, entries in SECTIONS.items()}
-    st.navigation(menu, expanded=True).run()
+    chosen = st.navigation(menu, expanded=True)
+    if user:
+        st.sidebar.caption(escape(user))
+        st.sidebar.html('<a class="gynrisk-link" href="/sign-out" target="_self">Sign out</a>')
+    chosen.run()
     st.caption(DISCLAIMER)
 
 
 # With a callable, every visit passes through main, even the first one to a bookmarked page.
-app = st.App(main, on_script_error=show_error)
+app = st.App(main, lifespan=lifespan, middleware=[Middleware(Gate)], on_script_error=show_notice)
+
+try:
+    require_safe_address(st.get_option("server.address"))
+except InputError as error:
+    raise SystemExit(f"gynrisk: {error}") from None

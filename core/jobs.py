@@ -142,8 +142,10 @@ class _Worker:
         self._process.stdin.flush()
 
 
-def stop_workers() -> None:
-    """End the worker processes, and with them any running job."""
+def shut_down() -> None:
+    """Drop waiting jobs, and end the worker processes with any job that they are running."""
+    for queue in _QUEUES.values():
+        queue.shutdown(wait=False, cancel_futures=True)
     for worker in list(_workers.values()):
         worker.stop()
 
@@ -154,4 +156,4 @@ _QUEUES = {
     "training": ThreadPoolExecutor(1, "training"),
 }
 _workers: dict[str, _Worker] = {}
-atexit.register(stop_workers)
+atexit.register(shut_down)

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -33,16 +34,18 @@ def find_separator(text: str) -> str:
         return declared[1]
 
     def evenness(separator: str) -> tuple[int, int]:
-        rows = islice(split_rows(text[:500_000], separator, strict=False), HEAD_ROWS)
+        rows: list[list[str]] = []
+        with suppress(csv.Error):  # quoted cells are malformed under a wrong separator
+            rows.extend(islice(split_rows(text[:500_000], separator), HEAD_ROWS))
         widths = Counter(len(row) for row in rows if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     return max(_SEPARATORS, key=evenness)
 
 
-def split_rows(text: str, separator: str, *, strict: bool = True) -> "csv._reader":
+def split_rows(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
     )
 
 
@@ -52,7 +55,11 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header | None:
     widths = [_name_count(row) for row in head]
     if not any(widths):
         return None
-    position = next(i for i, width in enumerate(widths) if width >= 0.85 * max(widths))
+    # A row with a stray separator can be wider than the header, so the usual length caps the aim.
+    lengths = Counter(len(row) for row in head if any(row))
+    widest = min(max(widths), max(lengths, key=lambda length: length * lengths[length]))
+    enough = min(0.85 * widest, widest - 1) if widest > 3 else widest
+    position = next(i for i, width in enumerate(widths) if width >= enough)
     names, first = head[position], position + 1
     while first < len(head):
         if _is_units_row(head[first]):
@@ -69,7 +76,7 @@ def _name_count(row: list[str]) -> int:
     filled = [cell for cell in row if cell]
     if not filled or re.match(r"sep=|```", filled[0], re.IGNORECASE):
         return 0
-    if 2 * sum(map(is_number, filled)) > len(filled) or len(set(filled)) < 0.6 * len(filled):
+    if 2 * sum(map(is_number, filled)) > len(filled) or len(set(filled)) + 1 < 0.7 * len(filled):
         return 0
     return len(filled) + (not row[0])  # R and pandas leave the row names' column unnamed
 

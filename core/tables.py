@@ -5,6 +5,7 @@ import datetime
 import io
 import re
 import zipfile
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -118,10 +119,20 @@ def _workbook_rows(content: bytes) -> tuple[list[list[str]], list[str]]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         for name in names:
-            if rows := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            if rows := sheet.to_python(skip_empty_area=False):
                 notes = [f"Read the sheet {quote(name)}, of {len(names)}."] * (len(names) > 1)
                 return [[_cell_text(cell) for cell in row] for row in rows], notes
-    except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error, EOFError):  # type: ignore[attr-defined]
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ) as error:
+        if isinstance(error, InputError):
+            raise
         raise InputError(
             "The file is not a readable Excel workbook: it is damaged, protected or another format."
         ) from None

@@ -31,8 +31,12 @@ def free_port():
 
 @contextmanager
 def running_app(folder, *, env=None, command=None, port=None, cwd=ROOT):
-    """A server with its own data folder, temporary folder and log under `folder`."""
+    """A server with its own data folder, temporary folder and log under `folder`.
+
+    It fails if the server, or a worker of it, tries to connect to another machine.
+    """
     home, scratch, log = folder / "home", folder / "tmp", folder / "server.log"
+    connections = folder / "outside-connections"
     scratch.mkdir(parents=True, exist_ok=True)
     port = port or free_port()
     settings = {
@@ -40,6 +44,8 @@ def running_app(folder, *, env=None, command=None, port=None, cwd=ROOT):
         "TMPDIR": str(scratch),
         "STREAMLIT_SERVER_PORT": str(port),
         "STREAMLIT_SERVER_HEADLESS": "true",
+        "PYTHONPATH": str(ROOT / "tests/network_watch"),
+        "GYNRISK_TEST_CONNECTIONS": str(connections),
     }
     with log.open("wb") as output:
         process = subprocess.Popen(
@@ -58,6 +64,7 @@ def running_app(folder, *, env=None, command=None, port=None, cwd=ROOT):
             process.wait(10)
         except subprocess.TimeoutExpired:
             process.kill()
+    assert not connections.exists(), f"The server tried to reach {connections.read_text()}"
 
 
 def _wait_for_port(port, process, log):

@@ -4,6 +4,7 @@ import argparse
 import runpy
 import sys
 
+from ..server.policy import require_safe_address
 from ..storage import ROOT
 
 
@@ -14,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    require_safe_address(args.address or "localhost")
     options = {"port": args.port, "address": args.address, "headless": args.no_browser}
     flags = [f"--server.{name}={value}" for name, value in options.items() if value]
     sys.argv = ["streamlit", "run", str(ROOT / "app.py"), *flags]

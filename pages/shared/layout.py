@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from core.errors import InputError, describe_fault
+from core.errors import InputError
 from core.evidence import Evidence
 
 if TYPE_CHECKING:
@@ -89,14 +88,18 @@ def guard() -> Iterator[None]:
         show_error(error)
 
 
-def show_error(error: Exception) -> bool:
-    """Show what went wrong with no traceback, and log nothing that could be patient data."""
+def show_error(error: Exception) -> None:
+    """Show what went wrong, and log it if it is our fault."""
+    if not isinstance(error, InputError):
+        logging.getLogger("gynrisk").error("A job failed", exc_info=error)
+    show_notice(error)
+
+
+def show_notice(error: Exception) -> bool:
+    """Say what went wrong, with no traceback."""
     if isinstance(error, InputError):
         st.error(escape(error), icon=":material/error:")
     else:
-        logging.getLogger("gynrisk").error(
-            describe_fault(error), exc_info=error if os.environ.get("GYNRISK_DEBUG") else None
-        )
         st.error(
             "Something went wrong in GynRisk, and no result was made. The server's log says where.",
             icon=":material/bug_report:",

@@ -1,0 +1,87 @@
+"""The access file, whose presence turns on sign-in. docs/deployment.md describes it."""
+
+import ipaddress
+import os
+import tomllib
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ..errors import InputError, quote
+from ..storage import data_home
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    public_url: str
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    users: list[str] = field(default_factory=list)  # addresses, or *@domain
+    administrators: list[str] = field(default_factory=list)
+    identity_claim: str = "email"
+    session_hours: float = 8
+
+    def __post_init__(self) -> None:
+        for name in ("public_url", "issuer"):
+            url = urlsplit(getattr(self, name))
+            if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.hostname)):
+                raise ValueError(f"{name} must start with https://")
+        if urlsplit(self.public_url).path.strip("/"):
+            raise ValueError("public_url must have no path")
+        for name in ("users", "administrators"):
+            entries = getattr(self, name)
+            if not isinstance(entries, list) or not all(isinstance(e, str) for e in entries):
+                raise ValueError(f"{name} must be a list of addresses")
+        if not self.users and not self.administrators:
+            raise ValueError("it lists no users or administrators")
+        if not 0 < self.session_hours <= 24 * 7:
+            raise ValueError("session_hours must be above 0 and at most 168")
+
+    def admits(self, user: str) -> bool:
+        domain = f"*@{user.rpartition('@')[2]}" if user.count("@") == 1 else user
+        return self.trusts(user) or bool({user, domain} & {each.lower() for each in self.users})
+
+    def trusts(self, user: str) -> bool:
+        """Administrators are listed one by one."""
+        return user in {each.lower() for each in self.administrators}
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=1)
+def policy_path() -> Path | None:
+    """Settled when the server starts, so that losing the file cannot turn sign-in off."""
+    if named := os.environ.get("GYNRISK_ACCESS"):
+        return Path(named)
+    usual = data_home() / "access.toml"
+    return usual if usual.exists() else None
+
+
+def current_policy() -> Policy | None:
+    """None on one user's own machine. Edits to the lists take effect at once."""
+    path = policy_path()
+    try:
+        return path and _parsed(path.read_bytes())
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        reason = str(error).removeprefix("Policy.__init__() ")
+        raise InputError(f"The access file {path} cannot be used: {reason}.") from None
+
+
+def require_safe_address(address: str | None) -> None:
+    if current_policy() is None and not is_loopback(address):
+        raise InputError(
+            f"Serving on {quote(address or 'every interface')} needs sign-in and an allow-list. "
+            f"Set them up in {data_home() / 'access.toml'}, as docs/deployment.md describes."
+        )
+
+
+@lru_cache(maxsize=1)
+def _parsed(content: bytes) -> Policy:
+    return Policy(**tomllib.loads(content.decode("utf-8-sig")))

@@ -1,0 +1,48 @@
+"""Set GynRisk up in .venv, then start it (python run.py) or test it (python run.py test).
+
+Other arguments go to the gynrisk command or to pytest. Only Python is needed.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(extras: str) -> int:
+    """Installs again only when pyproject.toml has changed."""
+    if not PYTHON.exists():
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    stamp = ENVIRONMENT / f"installed{extras}"
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if stamp.exists() and stamp.read_text() == digest:
+        return 0
+    print("Installing GynRisk's libraries. This takes a few minutes, once.", file=sys.stderr)
+    command = [str(PYTHON), "-m", "pip", "install", "--editable", f".{extras}"]
+    status = subprocess.call(command, cwd=ROOT, stdout=sys.stderr)
+    if status == 0:
+        stamp.write_text(digest)
+    return status
+
+
+def main(words: list[str]) -> int:
+    if not (3, 11) <= sys.version_info[:2] <= (3, 13):
+        sys.exit(f"GynRisk needs Python 3.11 to 3.13; this is {sys.version.split()[0]}.")
+    if words[:1] == ["test"]:
+        tests = [str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "loadfile", *words[1:]]
+        one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        return install("[dev]") or subprocess.call(tests, cwd=ROOT, env=one_thread | os.environ)
+    return install("") or subprocess.call([str(PYTHON), "-m", "gynrisk.core.cli", *words])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

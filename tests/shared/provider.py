@@ -1,0 +1,77 @@
+"""A mock OpenID Connect provider on loopback. It signs in whoever `claims` describes."""
+
+import base64
+import hashlib
+import json
+import secrets
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from joserfc import jwt
+from joserfc.jwk import RSAKey
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        provider, url = self.server, urlsplit(self.path)
+        query = dict(parse_qsl(url.query))
+        if url.path == "/keys":
+            self.reply({"keys": [provider.key.as_dict(private=False)]})
+        elif url.path != "/authorize":
+            paths = {
+                "authorization_endpoint": "authorize",
+                "token_endpoint": "token",
+                "jwks_uri": "keys",
+            }
+            self.reply(
+                {"issuer": provider.url} | {k: f"{provider.url}/{v}" for k, v in paths.items()}
+            )
+        elif provider.claims is None:
+            self.reply("The provider's sign-in form")
+        else:
+            code = secrets.token_hex()
+            provider.granted[code] = query
+            answer = urlencode({"code": code, "state": query["state"]})
+            self.reply("", 302, f"{query['redirect_uri']}?{answer}")
+
+    def do_POST(self):
+        provider = self.server
+        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        asked = provider.granted.pop(form["code"])
+        digest = hashlib.sha256(form["code_verifier"].encode()).digest()
+        assert base64.urlsafe_b64encode(digest).decode().rstrip("=") == asked["code_challenge"]
+        now = int(time.time())
+        claims = {
+            "iss": provider.url,
+            "aud": asked["client_id"],
+            "sub": "1",
+            "nonce": asked["nonce"],
+        }
+        claims |= {"iat": now, "exp": now + 60, "email_verified": True} | provider.claims
+        token = jwt.encode({"alg": "RS256", "kid": "1"}, claims, provider.key)
+        self.reply({"access_token": "unused", "token_type": "Bearer", "id_token": token})
+
+    def reply(self, content, status=200, location=None):
+        self.send_response(status)
+        self.send_header(
+            *(("Location", location) if location else ("Content-Type", "application/json"))
+        )
+        self.end_headers()
+        self.wfile.write(json.dumps(content).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def mock_provider():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as provider:
+        provider.url = f"http://127.0.0.1:{provider.server_port}"
+        provider.key = RSAKey.generate_key(2048, {"kid": "1"})
+        provider.claims, provider.granted = None, {}
+        threading.Thread(target=provider.serve_forever, daemon=True).start()
+        yield provider
+        provider.shutdown()

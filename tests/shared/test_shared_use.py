@@ -1,0 +1,97 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests import browser as ui
+from tests.shared.provider import mock_provider
+
+CLINICIAN, ADMINISTRATOR = "clinician@hospital.example", "admin@it.example"
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with mock_provider() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, provider):
+    folder, port = tmp_path_factory.mktemp("shared"), ui.free_port()
+    (folder / "home").mkdir()
+    (folder / "home/access.toml").write_text(f"""
+        public_url = "http://127.0.0.1:{port}"
+        issuer = "{provider.url}"
+        client_id = "gynrisk"
+        client_secret = "for the mock provider"
+        users = ["*@hospital.example"]
+        administrators = ["{ADMINISTRATOR}"]
+    """)
+    with ui.running_app(folder, port=port) as app:
+        yield app
+
+
+def test_a_bookmark_leads_to_the_provider_and_then_back_to_its_page(page, shared, provider):
+    provider.claims = None
+    page.goto(f"{shared.url}/cervical")
+    assert page.url.startswith(f"{provider.url}/authorize")
+    provider.claims = {"email": CLINICIAN.upper()}
+    ui.visit(page, shared, "cervical")
+    expect(page.get_by_role("heading", name="Cervical cancer: survival")).to_be_visible()
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("clinician@")
+
+
+@pytest.mark.parametrize(
+    ("claims", "message"),
+    [
+        ({"email": "someone@elsewhere.example"}, "not on this GynRisk's list"),
+        ({"email": "someone@not-hospital.example"}, "not on this GynRisk's list"),
+        ({"email": CLINICIAN, "email_verified": False}, "not verified"),
+        ({"email": CLINICIAN, "aud": "another app"}, "did not succeed"),
+        ({"email": CLINICIAN, "iss": "another provider"}, "did not succeed"),
+        ({"email": CLINICIAN, "nonce": "replayed"}, "did not succeed"),
+        ({"email": CLINICIAN, "exp": 1}, "did not succeed"),
+    ],
+)
+def test_others_are_turned_away(page, shared, provider, claims, message):
+    provider.claims = claims
+    page.goto(f"{shared.url}/bot")
+    assert message in page.locator("main").inner_text()
+    assert page.request.get(f"{shared.url}/_stcore/host-config").status == 401
+
+
+def test_a_download_link_is_useless_to_someone_not_signed_in(page, browser, shared, provider):
+    provider.claims = {"email": CLINICIAN}
+    ui.visit(page, shared, "bot")
+    ui.click(page, "Load example")
+    with page.expect_download() as event:
+        page.get_by_role("button", name="FHIR").click()
+    provider.claims, link = None, event.value.url
+    hers = page.request.get(link)
+    assert "RiskAssessment" in hers.text() and hers.headers["cache-control"] == "no-store"
+    stranger = ui.new_page(browser)
+    assert stranger.request.get(link).status == 401
+    stranger.goto(link)
+    assert stranger.url.startswith(provider.url)
+    stranger.context.close()
+
+
+def test_signing_out_ends_her_other_tabs_too(page, shared, provider):
+    provider.claims = {"email": CLINICIAN}
+    ui.visit(page, shared, "bot")
+    other = page.context.new_page()
+    ui.visit(other, shared)
+    other.get_by_role("link", name="Sign out").click()
+    expect(other.get_by_text("You are signed out")).to_be_visible()
+    with page.expect_response(lambda response: response.status == 401):
+        page.get_by_role("button", name="Load example").click()
+    expect(page.locator(".gynrisk-answers")).to_have_count(0)
+
+
+@pytest.mark.parametrize("user", [CLINICIAN, ADMINISTRATOR])
+def test_only_administrators_train(page, shared, provider, user):
+    provider.claims = {"email": user}
+    ui.visit(page, shared)
+    for title in ("Train survival models", "Train CT models", "Train early warning"):
+        page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        ui.settle(page)
+        expect(page.get_by_text("Only an administrator can")).to_have_count(int(user == CLINICIAN))
