@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .records import Records, Rows, concatenated_ranges, sort_keys
+from .records import Records, Rows, sort_keys
 from .variables import Variable
 
 STATISTICS = {"mean": "mean", "sd": "spread", "min": "lowest", "max": "highest"}
@@ -34,6 +34,10 @@ class Stretches:
     def spread(self, by_column: np.ndarray) -> np.ndarray:
         """Give each row the entry of `by_column` for its column of `values`."""
         return np.repeat(by_column[..., self.source], self.lengths, axis=-1)
+
+    def at(self, by_column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The same as `spread(by_column)[rows]`, at less cost for a few rows."""
+        return by_column[self.source[np.searchsorted(np.cumsum(self.lengths), rows, side="right")]]
 
 
 def feature_names(variable: Variable) -> list[str]:
@@ -126,23 +130,29 @@ def _windows(enter: np.ndarray, leave: np.ndarray, rows: int) -> tuple[np.ndarra
 
 def _summaries(results: np.ndarray, low: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each stretch's column, and the columns of mean, sample SD, minimum and maximum."""
-    single, several = np.flatnonzero(count == 1), np.flatnonzero(count > 1)
-    filled = len(single) + len(several)
+    # With the fullest windows first, those that have an nth result are always the leading ones.
+    fullest = int(count.max(initial=0))
+    order = np.argsort((fullest - count).astype(np.min_scalar_type(fullest)), kind="stable")
+    with_more_than = len(count) - np.cumsum(np.bincount(count, minlength=2))
+    filled, several = with_more_than[:2]
     source = np.full(len(count), filled)
-    source[single] = np.arange(len(single))
-    source[several] = np.arange(len(single), filled)
+    source[order[:filled]] = np.arange(filled)
+
+    low, sizes = low[order[:filled]], count[order[:several]]
+    first = results[low]
+    lowest, highest = first[:several].copy(), first[:several].copy()
+    total, squares = np.zeros(several), np.zeros(several)
+    for nth in range(1, fullest):
+        some = slice(with_more_than[nth])
+        result = results[low[some] + nth]
+        np.minimum(lowest[some], result, out=lowest[some])
+        np.maximum(highest[some], result, out=highest[some])
+        result -= first[some]  # Measured from the first, equal results have no spread at all.
+        total[some] += result
+        squares[some] += result * result
+    spread = np.sqrt(np.maximum(squares - total * total / sizes, 0) / (sizes - 1))
+
     values = np.full((len(STATISTICS), filled + 1), np.nan, dtype=np.float32)
-    values[[0, 2, 3], : len(single)] = results[low[single]]
-    if len(several):
-        sizes = count[several]
-        starts = np.cumsum(sizes) - sizes
-        pooled = results[concatenated_ranges(low[several], sizes)]
-        lowest = np.minimum.reduceat(pooled, starts)
-        # Measured from the minimum, equal results have a spread of exactly zero.
-        above = pooled - np.repeat(lowest, sizes)
-        mean = np.add.reduceat(above, starts) / sizes
-        squares = np.add.reduceat(above * above, starts) - sizes * mean * mean
-        spread = np.sqrt(np.maximum(squares, 0) / (sizes - 1))
-        highest = np.maximum.reduceat(pooled, starts)
-        values[:, len(single) : filled] = (lowest + mean, spread, lowest, highest)
+    values[:, :several] = (first[:several] + total / sizes, spread, lowest, highest)
+    values[[0, 2, 3], several:filled] = first[several:]
     return source, values

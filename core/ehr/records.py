@@ -82,7 +82,8 @@ class Records:
 
     @cached_property
     def _by_code(self) -> list[np.ndarray]:
-        order = np.argsort(self.code, kind="stable").astype(np.int32)
+        narrow = self.code.astype(np.min_scalar_type(len(self.variables.codes)))
+        order = np.argsort(narrow, kind="stable")
         counts = np.bincount(self.code, minlength=len(self.variables.codes))
         return np.split(order, np.cumsum(counts)[:-1])
 
@@ -150,6 +151,8 @@ class Records:
     def days_since_test(self, rows: Rows) -> np.ndarray:
         """For each row, the days since the patient's latest lab result, or -1 if she has none."""
         is_lab = np.array([code.startswith("LAB//") for code in self.variables.codes])[self.code]
+        # One result of each panel is enough.
+        is_lab[1:] &= ~is_lab[:-1] | (np.diff(self.day) != 0) | (np.diff(self.patient) != 0)
         tests = np.append(-2 * NEVER, sort_keys(self.patient[is_lab], self.day[is_lab]))
         keys = sort_keys(rows.patient, rows.day)
         days = keys - tests[np.searchsorted(tests, keys, side="right") - 1]

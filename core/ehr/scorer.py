@@ -1,6 +1,6 @@
 """An additive model held as plain arrays, and its scores and contributions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,9 @@ import numpy as np
 from .features import Stretches, feature_names, stretches
 from .records import Records, Rows
 from .variables import Variable
+
+_CELLS = 2048
+Contribution = tuple[Stretches, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -25,18 +28,32 @@ class Term:
     median: float
     importance: float
 
-    @cached_property
-    def _when_missing(self) -> float:
-        return float(self.log_odds[np.searchsorted(self.cuts, self.median, side="right")])
-
-    @cached_property
-    def _lookup(self) -> tuple[np.ndarray, np.ndarray]:
-        """The cuts and log odds with one more bin, past infinity, which is where NaN sorts."""
-        return np.append(self.cuts, np.inf), np.append(self.log_odds, self._when_missing)
-
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        cuts, log_odds = self._lookup
-        return log_odds[np.searchsorted(cuts, values, side="right")]
+        # A binary search for every value would be half the time of scoring. An even grid answers
+        # at once, and exactly, for all but the few values whose cell holds a cut.
+        found = self._grid[self._cells(values)]
+        unsure = np.flatnonzero(np.isnan(found))
+        found[unsure] = self._search(values[unsure])
+        return found
+
+    def _search(self, values: np.ndarray | float) -> np.ndarray:
+        return self.log_odds[np.searchsorted(self.cuts, values, side="right")]
+
+    def _cells(self, values: np.ndarray) -> np.ndarray:
+        """Each value's cell, never lower for a higher value. NaN has the last to itself."""
+        low, high = self.cuts[[0, -1]] if len(self.cuts) else (0.0, 0.0)
+        position = np.subtract(values, low, dtype=np.float64)
+        position *= (_CELLS - 4) / ((high - low) or 1e-3)
+        position += 1.5
+        np.minimum(np.maximum(position, 0, out=position), _CELLS - 2, out=position)
+        return np.fmin(position, _CELLS - 1, out=position).astype(np.intp)
+
+    @cached_property
+    def _grid(self) -> np.ndarray:
+        cells = self._cells(self.cuts)
+        grid = self.log_odds[np.searchsorted(cells, np.arange(_CELLS))]
+        grid[cells], grid[-1] = np.nan, self._search(self.median)
+        return grid
 
 
 @dataclass(frozen=True)
@@ -51,21 +68,26 @@ class Scorer:
     def importance(self, variable: Variable) -> float:
         return sum(self.terms[n].importance for n in feature_names(variable) if n in self.terms)
 
-    def contributions(self, records: Records, rows: Rows) -> Iterator[tuple[Stretches, np.ndarray]]:
-        """For each input, its features and the log odds that it adds to each row."""
+    def contributions(self, records: Records, rows: Rows) -> list[Contribution]:
+        """For each input, its features and the log odds that each column of them adds."""
+        found = []
         for part in stretches(records, rows, self.inputs, self.history_days):
             total = np.zeros(part.values.shape[1])
             for name, values in zip(feature_names(part.variable), part.values, strict=True):
                 if name in self.terms:
                     total += self.terms[name](values)
-            yield part, part.spread(total)
+            found.append((part, total))
+        return found
+
+    def scores(self, contributions: Sequence[Contribution]) -> np.ndarray:
+        log_odds = np.full(contributions[0][0].lengths.sum(), self.intercept)
+        for part, added in contributions:
+            log_odds += part.spread(added)
+        return logistic(log_odds)
 
     def __call__(self, records: Records, rows: Rows) -> np.ndarray:
         """The score of each row, from 0 to 1."""
-        log_odds = np.full(len(rows), self.intercept)
-        for _, contribution in self.contributions(records, rows):
-            log_odds += contribution
-        return logistic(log_odds)
+        return self.scores(self.contributions(records, rows))
 
 
 def logistic(log_odds: np.ndarray) -> np.ndarray:

@@ -21,8 +21,8 @@ from ..jobs import Progress, silent
 from ..storage import atomic_file, write_atomically
 from .dataset import Dataset
 from .model import EarlyWarningModel
-from .records import Records, Rows, month_end, month_of, to_dates
-from .scorer import Scorer
+from .records import month_end, month_of, to_dates
+from .scorer import Contribution
 from .scores import SCHEMA, ScoresInfo, read_info, score_files, scores_writer
 
 MOST_THREADS = 8
@@ -57,7 +57,8 @@ def score_shard(task: ShardTask, shard: int) -> None:
     """Score one shard into its own file, which appears whole or not at all."""
     model, records = task.model, task.dataset.read_shard(shard)
     rows = records.monthly_rows(task.first_day, task.dataset.last_day)
-    score = model.scorer(records, rows)
+    contributions = model.scorer.contributions(records, rows)
+    score = model.scorer.scores(contributions)
     alert = score >= model.threshold
     since_test = records.days_since_test(rows)
     columns = [
@@ -67,7 +68,7 @@ def score_shard(task: ShardTask, shard: int) -> None:
         pa.array(rows.day.astype(np.int32), pa.date32()),
         score,
         alert,
-        _main_reasons(model.scorer, records, rows, alert),
+        _main_reasons(contributions, alert),
         records.age_years(rows).astype(np.int16),
         pa.array(since_test.astype(np.int32), mask=since_test < 0),
         pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int32), [model.evidence.value]),
@@ -76,15 +77,12 @@ def score_shard(task: ShardTask, shard: int) -> None:
         writer.write_table(pa.table(columns, schema=SCHEMA))
 
 
-def _main_reasons(scorer: Scorer, records: Records, rows: Rows, alert: np.ndarray) -> pa.Array:
+def _main_reasons(contributions: Sequence[Contribution], alert: np.ndarray) -> pa.Array:
     """For each row with an alert, the label of the input that adds most to its score."""
-    alerting = np.zeros(len(records), dtype=bool)
-    alerting[rows.patient[alert]] = True
-    chosen = Rows((np.cumsum(alerting) - 1)[rows.patient[alert]], rows.day[alert])
-    added = [log_odds for _, log_odds in scorer.contributions(records.select(alerting), chosen)]
-    reason = np.zeros(len(rows), dtype=np.int32)
-    reason[alert] = np.argmax(added, axis=0)
-    labels = [variable.label for variable in scorer.inputs]
+    rows = np.flatnonzero(alert)
+    reason = np.zeros(len(alert), dtype=np.int32)
+    reason[rows] = np.argmax([part.at(added, rows) for part, added in contributions], axis=0)
+    labels = [part.variable.label for part, _ in contributions]
     return pa.DictionaryArray.from_arrays(pa.array(reason, mask=~alert), labels)
 
 

@@ -65,7 +65,7 @@ def timeline_chart(trajectory: Trajectory, month: int, labs: Sequence[Variable])
         suffix, top = str(number) if number > 1 else "", top - _GAP_PIXELS
         traces += [trace | {"yaxis": f"y{suffix}"} for trace in panel]
         placed = {"domain": [(top - pixels) / height, top / height], "anchor": "x"}
-        layout[f"yaxis{suffix}"] = axis | placed | {"automargin": True, "fixedrange": True}
+        layout[f"yaxis{suffix}"] = axis | placed | {"automargin": False, "fixedrange": True}
         layout["annotations"].append(_label(f"<b>{plain(title)}</b>", 0, top / height, "left"))
         top -= pixels
         if number == 2:
@@ -97,9 +97,10 @@ def timeline_chart(trajectory: Trajectory, month: int, labs: Sequence[Variable])
         trajectory.model.evidence,
         traces=traces,
         height=height + 30,
-        margin={"l": 10, "r": 10, "t": 0, "b": 30},
+        # Fixed margins spare the browser from drawing the figure again to measure its labels.
+        margin={"l": 170, "r": 10, "t": 0, "b": 30, "autoexpand": False},
         xaxis={"type": "date", "range": period.astype(str), "anchor": f"y{len(panels)}"}
-        | {"showgrid": True, "fixedrange": len(dates) <= 72},
+        | {"showgrid": True, "automargin": False, "fixedrange": len(dates) <= 72},
         hovermode="closest",
         hoverdistance=40,
         **layout,
@@ -145,7 +146,7 @@ def _contribution_traces(trajectory: Trajectory) -> list[dict[str, Any]]:
             trajectory.contributions[position],
             trajectory.model.scorer.inputs[position].label,
             line={"color": colour, "dash": dash},
-            marker={"size": 3},
+            mode="lines",
             showlegend=True,
             hovertemplate="%{x|%B %Y}: %{y:+.2f}",
         )

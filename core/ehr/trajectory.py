@@ -161,8 +161,9 @@ def patient_trajectory(
         reason = _why_not_scored(records, dataset.last_day)
         raise InputError(f"No month can be scored: {reason}. {population_rule(model.variables)}")
     cautions = model.check(dataset, teaching=teaching)
-    parts, added = zip(*model.scorer.contributions(records, rows), strict=True)
-    features = [part.spread(part.values) for part in parts]
+    parts = model.scorer.contributions(records, rows)
+    added = [part.spread(log_odds) for part, log_odds in parts]
+    features = [part.spread(part.values) for part, _ in parts]
     since_test = records.days_since_test(rows)
     return Trajectory(
         model, patient.id, rows.day, np.array(added), features, since_test, records, cautions

@@ -1,9 +1,12 @@
 """The patient on the trajectory page: an example, an upload, or one of a saved dataset."""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from core.ehr.dataset import open_dataset
 from core.ehr.examples import EXAMPLES, event_table, example_patients
-from core.ehr.library import passing_dataset, saved_datasets
+from core.ehr.library import dataset_folder, passing_dataset, saved_datasets
 from core.ehr.model import EarlyWarningModel
 from core.ehr.trajectory import Patient, read_patient
 from core.errors import InputError
@@ -63,11 +66,17 @@ def ask_for_patient(model: EarlyWarningModel) -> None:
             st.caption("Nothing is imported yet.")
             return
         with st.form(patient_key("lookup"), border=False):
-            name = st.selectbox("Dataset", list(datasets))
-            patient_id = st.text_input("Patient id", autocomplete="off")
-            if st.form_submit_button("Open", type="primary"):
-                hold_patient(read_patient(datasets[name], patient_id))
-                st.rerun()
+            name = st.selectbox("Dataset", list(datasets), key=patient_key("dataset"))
+            patient_id = st.text_input("Patient id", autocomplete="off", key=patient_key("id"))
+            if st.form_submit_button("Open", type="primary", on_click=_look_up):
+                read_patient(datasets[name], patient_id)  # Not found, then: this says why.
+
+
+def _look_up() -> None:
+    """Runs before the page does, so that the trajectory is drawn without a second run."""
+    name, patient_id = (st.session_state[patient_key(part)] for part in ("dataset", "id"))
+    with suppress(InputError):
+        hold_patient(read_patient(open_dataset(dataset_folder(name)), patient_id))
 
 
 def _upload(model: EarlyWarningModel) -> None:

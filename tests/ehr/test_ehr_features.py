@@ -123,6 +123,14 @@ def test_a_value_on_a_cut_goes_up_and_a_missing_one_takes_the_median():
     assert term(np.array([0.5, 1, 2, 9, np.nan])).tolist() == [-1, 0, 3, 3, 0]
 
 
+@given(st.sets(st.floats(-50, 50, width=32), max_size=70), st.lists(st.floats(-99, 99, width=32)))
+def test_the_quick_lookup_is_exact(cuts, others):
+    cuts = np.array(sorted(cuts))
+    values = np.concatenate([cuts, np.nextafter(cuts, -99), np.nextafter(cuts, 99), others])
+    term = Term(cuts, np.arange(len(cuts) + 1.0), median=0, importance=0)
+    assert term(values).tolist() == [(cuts <= value).sum() for value in values]
+
+
 def test_scores_match_interpret_and_contributions_add_up(women):
     cohort = load_cohort(women, gap_days=30, extended_outcome=False, seed=0)
     data = training_set(cohort, model_inputs(VARIABLES), history_days=180, gap_days=30, seed=0)
@@ -134,7 +142,7 @@ def test_scores_match_interpret_and_contributions_add_up(women):
     scores = scorer(records, rows)
     assert len(rows) > 10_000 and np.ptp(scores) > 0.2
     np.testing.assert_allclose(scores, ebm.predict_proba(features)[:, 1], rtol=0, atol=1e-12)
-    added = {part.variable.name: odds for part, odds in scorer.contributions(records, rows)}
+    added = {p.variable.name: p.spread(odds) for p, odds in scorer.contributions(records, rows)}
     np.testing.assert_allclose(
         scorer.intercept + sum(added.values()), np.log(scores / (1 - scores))
     )

@@ -216,7 +216,7 @@ class Staging:
         return f"{name}.value", f"{name}.unit"
 
     def _distinct_cells(self, source: Source, cell: str, text: str) -> str:
-        """A table of a column's distinct cells, so that each is read once however often it comes."""
+        """A table of a column's distinct cells, so that each is read only once."""
         name = next(self._names)
         self.db.execute(
             f"""create table {name} as select cell, {text} as text
@@ -241,7 +241,8 @@ class Staging:
         read = self.register(pa.table({"text": pa.array(texts, pa.string()), **readings}))
         name = next(self._names)
         self.db.execute(
-            f"create table {name} as select cell, {select} from {cells} left join {read} using (text)"
+            f"""create table {name} as select cell, {select}
+            from {cells} left join {read} using (text)"""
         )
         source.joins.append(f"left join {name} on {name}.cell = {cell}")
         return name
