@@ -4,9 +4,10 @@ Each holds several versions of itself. Version 0 gives the estimate; the others 
 bootstrap resamples, and give its range. Hazards are integrated over the intervals of a time grid.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +18,9 @@ Singles = NDArray[np.float32]
 Arrays = Mapping[str, NDArray[Any]]
 
 
-class HazardSource(Protocol):
-    """Anything that gives a patient's hazard in each interval, up to a factor for the interval."""
-
-    def hazards(self, x: Floats, version: int = 0) -> NDArray[np.floating]:
-        """Patients x intervals, or patients x 1 where hazards are proportional."""
-
-    def arrays(self) -> Arrays:
-        """What a bundle stores."""
+def exposure(months: Floats, cuts: Floats) -> Floats:
+    """The share of each interval (columns) that has passed by each time (rows)."""
+    return np.clip((months[:, None] - cuts[:-1]) / np.diff(cuts), 0, 1)
 
 
 def squashed(x: Floats, centre: Floats, scale: Floats) -> Singles:
@@ -33,7 +29,7 @@ def squashed(x: Floats, centre: Floats, scale: Floats) -> Singles:
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(ABC):
     """Multilayer perceptrons with ReLU. Those with the same `version` are averaged.
 
     Weights are members x inputs x outputs, and biases members x 1 x outputs.
@@ -43,6 +39,10 @@ class Network:
     scale: Floats
     version: NDArray[np.int32]
     layers: Mapping[str, Singles]
+
+    @abstractmethod
+    def hazards(self, x: Floats, version: int = 0) -> Floats:
+        """Each patient's hazard in each interval, up to a factor for the interval."""
 
     def arrays(self) -> Arrays:
         """What a bundle stores. Training rounds weights to half precision, so nothing is lost."""

@@ -1,4 +1,4 @@
-"""Kaplan-Meier and Harrell's C, in NumPy alone. Throughout, a higher risk means an earlier event."""
+"""Kaplan-Meier and Harrell's C, in NumPy alone. A higher risk means an earlier event."""
 
 from dataclasses import dataclass
 

@@ -11,7 +11,7 @@ HORIZONS = np.array([12.0, 36.0, 60.0])
 @pytest.fixture(scope="module")
 def cox_risk(sample, gbsg):
     coefficients = fit_cox(sample.x, sample.risk_sets).coefficients
-    baseline = np.append(0, sample.risk_sets.baseline(sample.x @ coefficients))
+    baseline = np.append(0, sample.risk_sets.baseline(sample.x, sample.x @ coefficients)[0])
 
     def risk(times):
         hazard = baseline[np.searchsorted(sample.risk_sets.event_times, times, side="right")]

@@ -2,15 +2,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.survival.training.partial_likelihood import RiskSets, fit_cox, proportional_hazards_p
-from core.survival.training.penalised import boosting_path, lasso
+from core.survival.training.partial_likelihood import (
+    RiskSets,
+    covariance,
+    fit_cox,
+    proportional_hazards_p,
+)
+from core.survival.training.penalised import boost, lasso
 from core.survival.training.selection import adjusted_p, forward_aic, univariable_then_backward
 
 
 def test_cox_fit_equals_r(sample, gbsg, r):
     fit = fit_cox(sample.x, sample.risk_sets)
     assert fit.coefficients == pytest.approx(r["cox"]["coefficients"], abs=1e-7)
-    assert np.sqrt(np.diag(fit.covariance)) == pytest.approx(r["cox"]["se"], rel=1e-4)
+    variances = covariance(sample.x, sample.risk_sets, fit.coefficients, fit.separated).diagonal()
+    assert np.sqrt(variances) == pytest.approx(r["cox"]["se"], rel=1e-4)
     assert fit.log_likelihood == pytest.approx(r["cox"]["log_likelihood"], abs=1e-6)
     assert not fit.separated.any()
 
@@ -52,7 +58,7 @@ def test_lasso_equals_glmnet(sample, r):
 
 
 def test_boosting_for_ever_reaches_the_cox_fit(sample, r):
-    reached = boosting_path(sample).trace(sample, 3000)[:, -1]
+    reached = boost(sample, 3000)[:, -1]
     assert reached == pytest.approx(r["cox"]["coefficients"], rel=0.02, abs=1e-4)
 
 

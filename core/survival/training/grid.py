@@ -5,16 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..metrics import Floats
+from ..hazards import exposure
+from ..metrics import Floats, kaplan_meier
 
 INTERVALS = 24
-#: Nothing is predicted past the time that this many patients were still followed.
-MIN_AT_RISK = 10
-
-
-def follow_up_limit(time: Floats) -> float:
-    """The last time at which enough patients were still at risk to say anything."""
-    return float(np.sort(time)[-min(MIN_AT_RISK, len(time))])
 
 
 def time_grid(
@@ -29,11 +23,6 @@ def time_grid(
     return np.unique([0, *quantiles, *(one for one in horizons if one < limit), limit])
 
 
-def exposure(time: Floats, cuts: Floats) -> Floats:
-    """The share of each interval (columns) that each patient was followed through."""
-    return np.clip((time[:, None] - cuts[:-1]) / np.diff(cuts), 0, 1)
-
-
 def event_intervals(time: Floats, event: NDArray[np.bool_], cuts: Floats) -> NDArray[np.bool_]:
     """True in the interval (columns, closed on the right) of each patient's event."""
     interval = np.searchsorted(cuts[1:], time)
@@ -46,3 +35,26 @@ def time_at_risk(time: Floats, event: NDArray[np.bool_], cuts: Floats) -> Floats
     Times rounded to the month pile up on the cuts; taking them as exact would understate hazards.
     """
     return np.where(event_intervals(time, event, cuts), 0.5, exposure(time, cuts))
+
+
+def survival_at_cuts(time: Floats, event: NDArray[np.bool_], cuts: Floats) -> Floats:
+    """Kaplan-Meier at the end of each interval, held flat past the last follow-up."""
+    return kaplan_meier(time, event).survival_at(np.minimum(cuts[1:], time.max()))
+
+
+def matching_factors(hazards: NDArray[np.floating], survival: Floats) -> Floats:
+    """The factor on each interval's hazards at which the patients' mean curve is `survival`.
+
+    It looks at no single patient's outcome, so a model that has overfitted cannot mislead it.
+    """
+    hazards = np.broadcast_to(hazards, (len(hazards), len(survival)))
+    factors, alive = np.zeros(len(survival)), np.ones(len(hazards))
+    for interval, goal in enumerate(np.maximum(survival, 0.5 / len(hazards))):
+        hazard, after = hazards[:, interval].astype(float), alive
+        for _ in range(50):  # Newton's steps, which approach from below
+            if (excess := after.mean() - goal) < 1e-7 or not (after @ hazard) > 0:
+                break
+            factors[interval] += excess / (after @ hazard) * len(alive)
+            after = alive * np.exp(-factors[interval] * hazard)
+        alive = after
+    return factors

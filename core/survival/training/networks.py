@@ -1,10 +1,11 @@
-"""Training the two networks in PyTorch.
+"""Training a network in PyTorch.
 
 A model is the average of several members, each stopped by its own held-out ninth of the patients.
 All members take their steps together, as one batch of matrix products.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,9 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..hazards import MtlrNetwork, Network, TwoHeadNetwork, squashed
-from ..metrics import Floats, kaplan_meier
-from .grid import event_intervals, exposure
+from ..hazards import Network, squashed
+from ..metrics import Floats
 from .sample import Sample, assign_folds, indicator_columns
 
 MEMBERS = 5
@@ -53,6 +53,20 @@ class Losses:
     kept_step: int
 
 
+@contextmanager
+def _small_products() -> Iterator[None]:
+    """One thread, as the products are too small to share; and decaying weights go straight to 0."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+@_small_products()
 def train(
     recipe: Recipe, sample: Sample, cuts: Floats, resamples: list[Sample], check: Callable[[], None]
 ) -> tuple[Network, Losses]:
@@ -86,10 +100,8 @@ def train(
         for step, layers, _ in _descend(recipe, replicates, learning[0], cuts):
             check()
             if step >= kept_step:
-                kept = {
-                    name: np.concatenate([kept[name], one])
-                    for name, one in _rounded(layers).items()
-                }
+                more = _rounded(layers)
+                kept = {name: np.concatenate([kept[name], more[name]]) for name in kept}
                 break
     version = np.append(np.zeros(MEMBERS), np.arange(1, len(resamples) + 1)).astype(np.int32)
     steps, training, tuned = (list(column) for column in zip(*history, strict=True))
@@ -119,6 +131,37 @@ class _Table:
         return self.rows((np.arange(size) + 0.5) / size)
 
 
+class _Adam:
+    """Adam with an L2 penalty on the weights, over one flat tensor of which the layers are views.
+
+    torch.optim gives the same steps, but loads the compiler and takes twice as long to start.
+    """
+
+    def __init__(self, layers: Layers, recipe: Recipe) -> None:
+        self._rate = recipe.learning_rate
+        self._flat = torch.cat([one.flatten() for one in layers.values()])
+        views = self._flat.split([one.numel() for one in layers.values()])
+        self.layers = {
+            name: view.view(one.shape).detach().requires_grad_()
+            for (name, one), view in zip(layers.items(), views, strict=True)
+        }
+        self._l2 = torch.cat(
+            [
+                torch.full([one.numel()], recipe.l2 * name.endswith("weight"))
+                for name, one in layers.items()
+            ]
+        )
+        self._mean, self._square = torch.zeros_like(self._flat), torch.zeros_like(self._flat)
+
+    def step(self, loss: Tensor, number: int) -> None:
+        gradients = torch.autograd.grad(loss, list(self.layers.values()))
+        gradient = torch.cat([one.flatten() for one in gradients]).addcmul_(self._l2, self._flat)
+        self._mean.lerp_(gradient, 0.1)
+        self._square.lerp_(gradient.square_(), 0.001)
+        rate = self._rate * (1 - 0.999**number) ** 0.5 / (1 - 0.9**number)
+        self._flat.addcdiv_(self._mean, self._square.sqrt().add_(1e-8), value=-rate)
+
+
 def _descend(
     recipe: Recipe, table: _Table, sample: Sample, cuts: Floats
 ) -> Iterator[tuple[int, Layers, float]]:
@@ -131,10 +174,7 @@ def _descend(
         layers[f"{name}.weight"] = torch.tensor(weight, dtype=torch.float32)
         layers[f"{name}.bias"] = torch.zeros(members, 1, outputs)
     recipe.start(layers, sample, cuts)
-    weights = [one.requires_grad_() for name, one in layers.items() if name.endswith("weight")]
-    biases = [one.requires_grad_() for name, one in layers.items() if name.endswith("bias")]
-    groups = [{"params": weights, "weight_decay": recipe.l2}, {"params": biases}]
-    optimiser = torch.optim.Adam(groups, lr=recipe.learning_rate, fused=True)
+    optimiser = _Adam(layers, recipe)
     # Drawing masks costs more than the products do, so each is a random slice of one long draw.
     masks = random.random(members * recipe.batch * 1024, dtype=np.float32) >= recipe.dropout
     scaled_masks = torch.from_numpy(masks.astype(np.float32) / np.float32(1 - recipe.dropout))
@@ -148,13 +188,11 @@ def _descend(
         positions = (
             np.arange(recipe.batch) + random.random((members, recipe.batch))
         ) / recipe.batch
-        loss = recipe.loss(layers, *table.rows(positions), dropout).sum()
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
+        loss = recipe.loss(optimiser.layers, *table.rows(positions), dropout).sum()
+        optimiser.step(loss, step)
         recent += loss.item()
         if step % STEPS_PER_CHECK == 0:
-            yield step, layers, recent / STEPS_PER_CHECK / members
+            yield step, optimiser.layers, recent / STEPS_PER_CHECK / members
             recent = 0.0
 
 
@@ -169,124 +207,3 @@ def _input_scaling(x: Floats) -> tuple[Floats, Floats]:
     return np.where(indicator, x.mean(axis=0), median), np.where(
         indicator | (spread == 0), 1, spread
     )
-
-
-def _linear(layers: Layers, name: str, values: Tensor) -> Tensor:
-    return torch.baddbmm(layers[f"{name}.bias"], values, layers[f"{name}.weight"])
-
-
-def _hidden(layers: Layers, values: Tensor, dropout: Dropout, *names: str) -> Tensor:
-    for name in names:
-        values = dropout(torch.relu_(_linear(layers, name, values)))
-    return values
-
-
-def possible_intervals(sample: Sample, cuts: Floats) -> Floats:
-    """How much of each interval, and lastly of the time after them, may hold a patient's event.
-
-    A censored patient keeps the part of her last interval that she was not followed through.
-    Rounding her time to a cut would bias every risk.
-    """
-    seen = event_intervals(sample.time, sample.event, cuts)
-    unseen = ~seen.any(axis=1, keepdims=True)
-    return np.hstack([np.where(unseen, 1 - exposure(sample.time, cuts), seen), unseen])
-
-
-def mtlr_loss(outputs: Tensor, possible: Tensor) -> Tensor:
-    """Each patient's negative log-likelihood."""
-    intervals = outputs.shape[-1]
-    chances = torch.softmax(outputs @ torch.ones(intervals, intervals + 1).tril(), dim=-1)
-    return -torch.log((chances * possible).sum(dim=-1) + 1e-12)
-
-
-def _mtlr_loss(layers: Layers, inputs: Tensor, possible: Tensor, dropout: Dropout) -> Tensor:
-    hidden = _hidden(layers, inputs, dropout, "first", "second", "third")
-    return mtlr_loss(_linear(layers, "out", hidden), possible).mean(dim=-1)
-
-
-def _start_at_kaplan_meier(layers: Layers, sample: Sample, cuts: Floats) -> None:
-    """Everyone starts with the cohort's curve: random outputs would outweigh a weak signal."""
-    layers["out.weight"].zero_()
-    curve = kaplan_meier(sample.time, sample.event)
-    survival = np.append(1, curve.survival_at(np.minimum(cuts[1:], curve.times[-1])))
-    logits = np.log(-np.diff(survival, append=0) + 0.5 / len(sample))
-    layers["out.bias"] += torch.tensor(-np.diff(logits), dtype=torch.float32)
-
-
-def _two_head_targets(sample: Sample, cuts: Floats) -> Floats:
-    """The event, the time as a share of the grid, and the weight of that time's error.
-
-    A patient censored before the grid's end has no known error. Those like her who were followed
-    for longer stand in for her, by the inverse of their chance of being followed that long.
-    """
-    time = np.minimum(sample.time, cuts[-1])
-    censoring = kaplan_meier(sample.time, ~sample.event)
-    followed = censoring.survival_at(np.nextafter(time, -1))
-    known = sample.event | (sample.time >= cuts[-1])
-    return np.column_stack([sample.event, time / cuts[-1], known / np.maximum(followed, 0.05)])
-
-
-def _two_head_loss(layers: Layers, inputs: Tensor, targets: Tensor, dropout: Dropout) -> Tensor:
-    event, time, weight = targets.unbind(dim=-1)
-    trunk = _hidden(layers, inputs, dropout, "first", "second")
-    score, predicted = (
-        _linear(layers, f"{head}_out", _hidden(layers, trunk, dropout, head))[..., 0]
-        + _linear(layers, f"{head}_direct", inputs)[..., 0]
-        for head in ("risk", "time")
-    )
-    hazard = torch.exp(score - score.detach().amax(dim=-1, keepdim=True)) + 1e-12
-    at_risk = hazard.flip(-1).cumsum(dim=-1).flip(-1)
-    partial_likelihood = (event * torch.log(hazard / at_risk)).mean(dim=-1)
-    # Past the grid's end, a later prediction is no further from the truth.
-    error = torch.where(time < 1, (predicted - time).abs(), torch.relu(1 - predicted))
-    return TIME_WEIGHT * (weight * error).mean(dim=-1) - partial_likelihood
-
-
-def _start_flat(layers: Layers, sample: Sample, cuts: Floats) -> None:
-    for name in ("risk_out", "risk_direct", "time_out", "time_direct"):
-        layers[f"{name}.weight"].zero_()
-    curve = kaplan_meier(sample.time, sample.event)
-    layers["time_out.bias"] += float(
-        np.append(curve.times[curve.survival <= 0.5], cuts[-1]).min() / cuts[-1]
-    )
-
-
-TIME_WEIGHT = 0.5
-N_MTLR = Recipe(
-    MtlrNetwork,
-    lambda inputs, intervals: {
-        "first": (inputs, 128),
-        "second": (128, 64),
-        "third": (64, 32),
-        "out": (32, intervals),
-    },
-    _start_at_kaplan_meier,
-    possible_intervals,
-    _mtlr_loss,
-    dropout=0.3,
-    l2=0.01,
-    learning_rate=1e-4,
-    batch=64,
-    patience=300,
-)
-TWO_HEAD = Recipe(
-    TwoHeadNetwork,
-    lambda inputs, _: {
-        "first": (inputs, 64),
-        "second": (64, 32),
-        "risk": (32, 16),
-        "time": (32, 16),
-        "risk_out": (16, 1),
-        "time_out": (16, 1),
-        "risk_direct": (inputs, 1),
-        "time_direct": (inputs, 1),
-    },
-    _start_flat,
-    _two_head_targets,
-    _two_head_loss,
-    dropout=0.2,
-    l2=0.007,
-    learning_rate=2e-3,
-    batch=128,
-    patience=100,
-)

@@ -43,10 +43,14 @@ class RiskSets:
         scores = np.maximum(scores - scores.max(axis=0), -700)
         return scores[self.event].sum(axis=0) - np.log(self.totals(np.exp(scores))).sum(axis=0)
 
-    def baseline(self, score: Floats) -> Floats:
-        """Cumulative hazard at `event_times` of a patient whose score is zero."""
-        at_risk = self.totals(np.exp(score)[:, None])[:, 0]
-        return np.cumsum(np.add.reduceat(1 / at_risk, self._first_tied))
+    def baseline(self, x: Floats, score: Floats) -> tuple[Floats, Floats, Floats]:
+        """At `event_times`: the cumulative hazard at score zero, its variance with the
+        coefficients held fixed, and minus its derivative by the coefficients."""
+        hazard = np.exp(score)[:, None]
+        step = 1 / self.totals(hazard)
+        steps = np.hstack([step, step**2, self.totals(hazard * x) * step**2])
+        totals = np.cumsum(np.add.reduceat(steps, self._first_tied), axis=0)
+        return totals[:, 0], totals[:, 1], totals[:, 2:]
 
     def moments(
         self, x: Floats, score: Floats, event_weights: Floats | float = 1.0
@@ -76,7 +80,6 @@ class CoxFit:
     """Log hazard ratios for the columns given; an aliased or constant column gets zero."""
 
     coefficients: Floats
-    covariance: Floats
     log_likelihood: float
     estimated: NDArray[np.bool_]
     separated: NDArray[np.bool_]
@@ -98,16 +101,27 @@ def fit_cox(x: Floats, risk_sets: RiskSets, start: Floats | None = None) -> CoxF
     guess = np.zeros(len(spread)) if start is None else start[estimated] * spread
     precision = np.zeros(len(spread))
     while True:
-        beta, information, likelihood, drifting = _newton(scaled, risk_sets, guess, precision)
+        beta, likelihood, drifting = _newton(scaled, risk_sets, guess, precision)
         if not (drifting & (precision == 0)).any():
             break
         precision[drifting] = SEPARATION_PRIOR_SD**-2
         guess = np.zeros(len(spread))
-    coefficients, covariance = np.zeros(x.shape[1]), np.zeros((x.shape[1], x.shape[1]))
+    coefficients = np.zeros(x.shape[1])
     separated = np.zeros(x.shape[1], dtype=bool)
     coefficients[estimated], separated[estimated] = beta / spread, precision > 0
-    covariance[np.ix_(estimated, estimated)] = np.linalg.inv(information) / np.outer(spread, spread)
-    return CoxFit(coefficients, covariance, likelihood, estimated, separated)
+    return CoxFit(coefficients, likelihood, estimated, separated)
+
+
+def covariance(
+    x: Floats, risk_sets: RiskSets, coefficients: Floats, separated: NDArray[np.bool_]
+) -> Floats:
+    """The inverse of the information at `coefficients`; zero for aliased columns."""
+    kept = _independent_columns(x)
+    _, information = risk_sets.derivatives(x[:, kept] - x[:, kept].mean(axis=0), x @ coefficients)
+    prior = (separated * np.ptp(x, axis=0) ** 2)[kept] / SEPARATION_PRIOR_SD**2
+    result = np.zeros((x.shape[1], x.shape[1]))
+    result[np.ix_(kept, kept)] = np.linalg.inv(information + np.diag(prior + 1e-9))
+    return result
 
 
 def proportional_hazards_p(
@@ -129,15 +143,17 @@ def proportional_hazards_p(
     gradient, cross = risk_sets.derivatives(x, score, clock)
     _, moving = risk_sets.derivatives(x, score, clock**2)
     variance = moving - cross @ np.linalg.pinv(fixed) @ cross
-    return np.array([
-        chdtrc(len(group), gradient[group] @ np.linalg.pinv(variance[np.ix_(group, group)]) @ gradient[group])
-        for group in [*groups, np.arange(x.shape[1])]
-    ])  # fmt: skip
+
+    def p_value(group: NDArray[np.intp]) -> float:
+        precision = np.linalg.pinv(variance[np.ix_(group, group)])
+        return float(chdtrc(len(group), gradient[group] @ precision @ gradient[group]))
+
+    return np.array([p_value(group) for group in [*groups, np.arange(x.shape[1])]])
 
 
 def _newton(
     x: Floats, risk_sets: RiskSets, beta: Floats, precision: Floats
-) -> tuple[Floats, Floats, float, NDArray[np.bool_]]:
+) -> tuple[Floats, float, NDArray[np.bool_]]:
     """Newton-Raphson with step halving. Also says which estimates had not come to rest."""
 
     def objective(candidate: Floats) -> float:
@@ -159,7 +175,7 @@ def _newton(
                 break
     # On a likelihood that rises for ever, the gain vanishes while the steps stay long.
     drifting = (np.abs(step) > 0.05) | (np.diag(information) < 1e-8)
-    return beta, information, best, drifting
+    return beta, best, drifting
 
 
 def _independent_columns(x: Floats) -> NDArray[np.bool_]:

@@ -14,32 +14,24 @@ BOOSTING_STEPS = 200
 #: Each boosting step goes about this share of the way to its predictor's best value.
 BOOSTING_RATE = 0.1
 
-#: Coefficients (columns x steps) for a sample, up to a number of steps.
-Tracer = Callable[[Sample, int], Floats]
-
 
 @dataclass(frozen=True)
 class Path:
-    """Log hazard ratios at each step (columns x steps), and each step's cross-validated deviance."""
+    """Log hazard ratios (columns x steps), and each step's cross-validated deviance."""
 
     positions: Floats
     coefficients: Floats
     deviance: Floats
-    trace: Tracer
 
     @property
     def best(self) -> int:
-        """The step with the lowest deviance."""
-        return int(self.deviance.argmin())
+        """The step with the lowest deviance, among those that have a predictor."""
+        return int(np.where(self.coefficients.any(axis=0), self.deviance, np.inf).argmin())
 
     @property
     def chosen(self) -> Floats:
         """The coefficients at the best step."""
         return self.coefficients[:, self.best]
-
-    def refit(self, sample: Sample) -> Floats:
-        """The coefficients that another sample gives at the same step."""
-        return self.trace(sample.fitted_on, self.best + 1)[:, -1]
 
 
 def lasso_path(sample: Sample) -> Path:
@@ -48,12 +40,12 @@ def lasso_path(sample: Sample) -> Path:
     gradient, _ = fitted.risk_sets.derivatives(_standardised(fitted.x)[0], np.zeros(len(fitted)))
     largest = max(np.abs(gradient).max() / len(fitted), 1e-9)
     penalties = largest * np.geomspace(1.05, SMALLEST_PENALTY_SHARE, LASSO_STEPS)
-    return _tuned(sample, penalties, lambda part, steps: lasso(part, penalties[:steps]))
+    return _tuned(sample, penalties, lambda part: lasso(part, penalties))
 
 
 def boosting_path(sample: Sample) -> Path:
     """Componentwise likelihood-based boosting (Binder and Schumacher 2008)."""
-    return _tuned(sample, np.arange(BOOSTING_STEPS + 1.0), _boost)
+    return _tuned(sample, np.arange(float(BOOSTING_STEPS)), boost)
 
 
 def lasso(sample: Sample, penalties: Floats) -> Floats:
@@ -69,7 +61,8 @@ def lasso(sample: Sample, penalties: Floats) -> Floats:
     return np.asarray(path / spread[:, None])
 
 
-def _boost(sample: Sample, steps: int) -> Floats:
+def boost(sample: Sample, steps: int = BOOSTING_STEPS) -> Floats:
+    """Coefficients (columns x steps), from zero."""
     x, spread = _standardised(sample.x)
     squares, observed = x**2, x[sample.event].sum(axis=0)
     penalty = sample.event.sum() * (1 / BOOSTING_RATE - 1)
@@ -84,15 +77,15 @@ def _boost(sample: Sample, steps: int) -> Floats:
     return np.cumsum(path, axis=1) / spread[:, None]
 
 
-def _tuned(sample: Sample, positions: Floats, trace: Tracer) -> Path:
+def _tuned(sample: Sample, positions: Floats, trace: Callable[[Sample], Floats]) -> Path:
     """Verweij and van Houwelingen's cross-validated partial likelihood, on real patients only."""
     deviance = np.zeros(len(positions))
     for part in sample.tuning_splits():
-        path = trace(part.fitted_on, len(positions))
+        path = trace(part.fitted_on)
         for steps in np.array_split(np.arange(len(positions)), 4):
             deviance[steps] -= 2 * sample.risk_sets.log_likelihood(sample.x @ path[:, steps])
             deviance[steps] += 2 * part.risk_sets.log_likelihood(part.x @ path[:, steps])
-    return Path(positions, trace(sample.fitted_on, len(positions)), deviance, trace)
+    return Path(positions, trace(sample.fitted_on), deviance)
 
 
 def _standardised(x: Floats) -> tuple[Floats, Floats]:

@@ -84,7 +84,7 @@ class Sample:
 
 
 def assign_folds(event: NDArray[np.bool_], count: int, seed: int) -> Integers:
-    """A fold for each patient, stratified by event and, as patients come in order of time, by time."""
+    """A fold for each patient, stratified by event and (as patients come in its order) time."""
     random = np.random.default_rng(seed)
     order = np.argsort(~event, kind="stable")
     dealt = random.permuted(np.tile(np.arange(count), (len(event) // count + 1, 1)), axis=1)

@@ -1,4 +1,7 @@
-"""The two papers' ways of choosing predictors for a Cox model. A category goes in or out whole."""
+"""The two papers' ways of choosing predictors for a Cox model.
+
+A category goes in or out whole. Where nothing qualifies, the strongest predictor stays.
+"""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -28,7 +31,7 @@ def lasso_then_forward(sample: Sample) -> list[int]:
     """Ye et al.: screen with the lasso, then add predictors while the AIC falls."""
     kept = lasso_path(sample).chosen != 0
     screened = [number for number, group in enumerate(sample.groups) if kept[group].any()]
-    return forward_aic(sample.fitted_on, screened)
+    return forward_aic(sample.fitted_on, screened or [0])
 
 
 def forward_aic(sample: Sample, candidates: list[int]) -> list[int]:
@@ -47,7 +50,7 @@ def forward_aic(sample: Sample, candidates: list[int]) -> list[int]:
             for one in remaining
         }
         best = min(fits, key=lambda one: fits[one].aic)
-        if fits[best].aic >= current.aic:
+        if chosen and fits[best].aic >= current.aic:
             break
         chosen, current = [*chosen, best], fits[best]
     return chosen
@@ -63,8 +66,9 @@ def univariable_p(sample: Sample) -> Floats:
 def univariable_then_backward(sample: Sample) -> list[int]:
     """Matsuo et al.: enter those with p < 0.05 alone, then drop the weakest until all have it."""
     sample = sample.fitted_on
-    chosen = [int(one) for one in np.flatnonzero(univariable_p(sample) < SIGNIFICANCE)]
-    while chosen:
+    alone = univariable_p(sample)
+    chosen = [int(one) for one in np.flatnonzero(alone < SIGNIFICANCE)] or [int(alone.argmin())]
+    while len(chosen) > 1:
         p_values = adjusted_p(sample, chosen)
         if p_values.max() < SIGNIFICANCE:
             break

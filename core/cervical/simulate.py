@@ -1,0 +1,104 @@
+"""A simulated cervical cohort: the case mix of Matsuo et al.'s Table 1, hazards around Table 4."""
+
+import numpy as np
+import pandas as pd
+
+from ..fields import Number
+from ..survival.evaluation.outcomes import Outcome, simulated_months
+from ..survival.loading import load_model
+from ..survival.published import paper
+from ..survival.training.simulation import draw_patients, labelled, scaled_to_events, yes_or_no
+from .protocol import BASELINE_FIELDS
+
+PATIENTS = 768
+OUTCOME_COLUMNS = {
+    name: Outcome(f"{name}_months", f"{name}_event", "months") for name in ("pfs", "os")
+}
+
+# Table 1, beyond what the published models use.
+_QUARTILES = {
+    "age": (41, 49, 58),
+    "bmi": (24.3, 28.0, 32.8),
+    "systolic_bp": (112, 125, 140),
+    "diastolic_bp": (65, 72, 80),
+    "white_cells": (6.6, 8.3, 10.0),
+    "haemoglobin": (10.2, 12.3, 13.4),
+    "bicarbonate": (23, 25, 27),
+}
+_SUBSTAGES = {
+    "I": {"IA1": 91, "IA2": 21, "IB1": 160, "IB2": 100},
+    "II": {"IIA": 30, "IIB": 136},
+    "III": {"IIIA": 7, "IIIB": 149},
+    "IV": {"IVA": 11, "IVB": 58},
+}
+_RACES = {"white": 64, "black": 48, "hispanic": 551, "asian": 101, "other": 4}
+
+# Our own assumptions, there for a network to find.
+_SUBSTAGE_RATIOS = {"IA1": 0.3, "IA2": 0.5, "IB2": 1.7, "IVA": 0.7}
+_FOLLOWS = {"diastolic_bp": "systolic_bp", "creatinine": "bun", "haemoglobin": "albumin"}
+_CORRELATION = 0.55
+_ANAEMIA_RATIO_PER_G_DL = 1.12
+
+
+def simulate(patients: int = PATIENTS, seed: int = 0) -> pd.DataFrame:
+    """Both endpoints for each woman. Death never comes before progression."""
+    from .published import censored_follow_up_months
+
+    random, source = np.random.default_rng(seed), paper("cervical")
+    published = {name: load_model(f"cervical-cox-{name}") for name in OUTCOME_COLUMNS}
+    cohort = draw_patients(published["pfs"].reference, patients, random)
+    cohort = cohort[["figo_stage", "histology", "primary_treatment"]].copy()
+
+    def pick(counts: dict[str, int]) -> np.ndarray:
+        return random.choice(
+            list(counts), patients, p=np.array([*counts.values()]) / sum(counts.values())
+        )
+
+    stages = [cohort["figo_stage"] == stage for stage in _SUBSTAGES]
+    cohort.insert(1, "figo_substage", np.select(stages, [*map(pick, _SUBSTAGES.values())], ""))
+    cohort["race"] = pick(_RACES)
+    quartiles = _QUARTILES | source["quartiles"]
+    scores = {name: random.normal(size=patients).clip(-2.8, 2.8) for name in quartiles}
+    for name, leader in _FOLLOWS.items():
+        scores[name] = _CORRELATION * scores[leader] + (1 - _CORRELATION**2) ** 0.5 * scores[name]
+    for declared in BASELINE_FIELDS:
+        if isinstance(declared, Number):
+            lower, median, upper = quartiles[declared.name]
+            score = scores[declared.name] / 0.6745
+            # Log-normal below the median and normal above it, each through its quartile.
+            value = np.where(
+                score < 0, median * (median / lower) ** score, median + score * (upper - median)
+            )
+            cohort[declared.name] = value.clip(declared.low, declared.high).round(declared.decimals)
+    older = np.exp(0.5 * scores["age"] - 0.125)
+    for name, share in (
+        ("hypertension", 0.255),
+        ("diabetes", 0.144),
+        ("hypercholesterolaemia", 0.082),
+    ):
+        cohort[name] = yes_or_no(share * older, patients, random)
+    cohort["beta_blocker"] = yes_or_no(
+        np.where(cohort["hypertension"] == "yes", 0.26, 0.007), patients, random
+    )
+
+    beyond_table = cohort["figo_substage"].map(_SUBSTAGE_RATIOS).fillna(1).to_numpy()
+    beyond_table = (
+        beyond_table
+        * _ANAEMIA_RATIO_PER_G_DL ** (12 - cohort["haemoglobin"]).clip(lower=0).to_numpy()
+    )
+    follow_up, luck = (
+        random.choice(censored_follow_up_months(), patients),
+        random.exponential(size=patients),
+    )
+    follow_up = follow_up * random.uniform(1.1, 1.3, patients)  # those with an event leave early
+    onset = np.full(patients, np.inf)
+    for name in ("os", "pfs"):
+        model, columns = published[name], OUTCOME_COLUMNS[name]
+        hazard = model.cumulative_hazard(model.design.matrix(cohort), np.array([12.0]))[:, 0]
+        share = source[name]["events"] / source["patients"]
+        onset = np.minimum(
+            onset, scaled_to_events(luck / (hazard * beyond_table), follow_up, share)
+        )
+        cohort[columns.time] = simulated_months(np.minimum(onset, follow_up))
+        cohort[columns.event] = (onset <= follow_up).astype(int)
+    return labelled(cohort)

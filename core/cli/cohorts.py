@@ -1,0 +1,48 @@
+"""What the commands that read a cohort share: the outcome's options, and a report as text."""
+
+import argparse
+from pathlib import Path
+
+from ..reports import Grid, Heading, Report, Text
+from ..survival.evaluation.outcomes import TIME_UNITS, Outcome
+from .console import add_mapping_options, emit
+
+
+def add_cohort_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a table with a row for each patient")
+    parser.add_argument(
+        "--time",
+        required=True,
+        metavar="COLUMN",
+        help="follow-up time, to the event or last contact",
+    )
+    parser.add_argument(
+        "--event", required=True, metavar="COLUMN", help="whether the event happened"
+    )
+    parser.add_argument("--time-unit", required=True, choices=[unit.name for unit in TIME_UNITS])
+    parser.add_argument(
+        "--event-value",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="a value that means the event; needed unless it is 1/0, yes/no or dead/alive",
+    )
+    parser.add_argument("--json", action="store_true", help="print every figure as JSON")
+    add_mapping_options(parser)
+
+
+def outcome_from(args: argparse.Namespace) -> Outcome:
+    return Outcome(args.time, args.event, args.time_unit, tuple(args.event_value))
+
+
+def emit_report(report: Report, *, whole: bool) -> None:
+    """A report's words and tables, or only those before its first section."""
+    lines = [report.title, report.grade_line]
+    for block in report.blocks:
+        if isinstance(block, Heading) and not whole:
+            break
+        if isinstance(block, Text):
+            lines += ["", block.text]
+        elif isinstance(block, Grid):
+            lines += ["", *filter(None, [block.title]), block.frame.to_string(index=False)]
+    emit("\n".join([*lines, ""]).encode())

@@ -1,0 +1,129 @@
+"""gynrisk train: compare six survival models on a cohort, and save them with a report."""
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from ..bot.protocol import PROTOCOL as BOT
+from ..cervical import protocol as cervical
+from ..errors import InputError
+from ..mapping import choose_mapping
+from ..storage import require_vacant
+from ..survival.training import reading
+from ..survival.training.protocol import (
+    GENERAL,
+    MODEL_TITLES,
+    NetworkInputs,
+    Options,
+    Protocol,
+    Selection,
+)
+from ..tables import read_table
+from .cohorts import add_cohort_options, emit_report, outcome_from
+from .console import emit_json, progress_lines, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "disease",
+        choices=("bot", "cervical", "survival"),
+        help="survival takes every other column but id as a predictor",
+    )
+    add_cohort_options(parser)
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--endpoint", choices=("pfs", "os"), help="cervical; else taken from the columns' names"
+    )
+    parser.add_argument(
+        "--smote", action="store_true", help="oversample events inside the training folds"
+    )
+    for flag, form, summary in (
+        ("--exclude", "COLUMN", "do not use this column as a predictor"),
+        ("--trust", "COLUMN", "use this column although it seems to give the outcome away"),
+        ("--include", "INPUT", "use an opt-in predictor: race, oestrogen or ovulation_induction"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=form, help=summary)
+    parser.add_argument(
+        "--temporal", type=Path, metavar="FILE", help="validate on patients of another period"
+    )
+    parser.add_argument(
+        "--external", type=Path, metavar="FILE", help="validate on another hospital's patients"
+    )
+    parser.add_argument(
+        "--models",
+        nargs="+",
+        choices=MODEL_TITLES,
+        default=[*MODEL_TITLES],
+        metavar="MODEL",
+        help=", ".join(MODEL_TITLES),
+    )
+    parser.add_argument("--horizons", nargs="+", type=float, default=[], metavar="MONTHS")
+    parser.add_argument(
+        "--selection", choices=get_args(Selection), help="how Cox chooses its predictors"
+    )
+    parser.add_argument("--mtlr-inputs", choices=get_args(NetworkInputs), default="paper")
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> int:
+    require_vacant(args.out)
+    if args.seed < 0:
+        raise InputError("The seed cannot be negative.")
+    table, protocol, outcome = read_table(args.file), _protocol(args), outcome_from(args)
+    mapping = None
+    if protocol.fields:
+        fields = reading.protocol_fields(protocol, args.include)
+        mapping = choose_mapping(table, fields, dict(args.map), dict(args.unit))
+    elif args.map or args.unit or args.include:
+        raise InputError(
+            "--map, --unit and --include are for bot and cervical; survival takes the columns as they are."
+        )
+    cohort = reading.training_cohort(
+        table,
+        protocol,
+        outcome,
+        mapping=mapping,
+        include=args.include,
+        exclude=args.exclude,
+        trust=args.trust,
+    )
+    external = {
+        title: reading.further_cohort(title, read_table(path), cohort, outcome)
+        for title, path in (
+            (reading.TEMPORAL, args.temporal),
+            (reading.OTHER_HOSPITAL, args.external),
+        )
+        if path
+    }
+    for line in (*table.notes, cohort.summary(), *cohort.notes):
+        say(line)
+
+    from ..survival.training.analysis import analyse
+
+    options = Options(
+        models=tuple(args.models),
+        smote=args.smote,
+        mtlr_inputs=args.mtlr_inputs,
+        selection=args.selection,
+        horizons_months=tuple(args.horizons),
+        seed=args.seed,
+    )
+    analysis = analyse(cohort, protocol, options, external, progress_lines())
+    analysis.save(args.out)
+    say(f"Wrote report.html and a bundle for each model to {args.out}.")
+    if not cohort.simulated:
+        say("The bundles hold training patients' inputs, without ids or outcomes.")
+    if args.json:
+        emit_json(analysis.results)
+    else:
+        emit_report(analysis.report, whole=False)
+    return 0
+
+
+def _protocol(args: argparse.Namespace) -> Protocol:
+    if args.disease != "cervical":
+        return BOT if args.disease == "bot" else GENERAL
+    endpoint = args.endpoint or cervical.endpoint_named(args.time, args.event)
+    if endpoint is None:
+        say("Add --endpoint pfs or --endpoint os for models that can stand behind the calculator.")
+    return cervical.protocol(endpoint)

@@ -1,0 +1,51 @@
+"""gynrisk validate: test a model on a cohort with known outcomes."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import InputError
+from ..mapping import choose_mapping
+from ..reports import to_html
+from ..storage import write_atomically
+from ..survival.evaluation.cohort import Cohort
+from ..survival.evaluation.validation import validate, validation_cohort
+from ..survival.loading import load_model
+from ..survival.model import SurvivalModel
+from ..tables import read_table
+from .cohorts import add_cohort_options, emit_report, outcome_from
+from .console import add_teaching_option, emit_json, progress_lines, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model_and_cohort(parser)
+    parser.add_argument(
+        "--report", type=Path, metavar="FILE", help="also write the figures, as one HTML file"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.report and args.report.exists():
+        raise InputError(f"{args.report} already exists. Choose a new name for the report.")
+    validated = validate(*model_and_cohort(args), progress_lines())
+    if args.report:
+        write_atomically(args.report, to_html(validated.report))
+    if args.json:
+        emit_json(validated.results)
+    else:
+        emit_report(validated.report, whole=True)
+    return 0
+
+
+def add_model_and_cohort(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a model's name, or a bundle's path")
+    add_cohort_options(parser)
+    add_teaching_option(parser)
+
+
+def model_and_cohort(args: argparse.Namespace) -> tuple[SurvivalModel, Cohort]:
+    model, table = load_model(args.model), read_table(args.file)
+    mapping = choose_mapping(table, model.fields, dict(args.map), dict(args.unit))
+    cohort = validation_cohort(model, table, outcome_from(args), mapping, teaching=args.teaching)
+    for line in (*table.notes, *cohort.notes):
+        say(line)
+    return model, cohort

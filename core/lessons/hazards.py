@@ -1,0 +1,99 @@
+"""Cox against N-MTLR when two groups' survival curves cross."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..evidence import Evidence
+from ..figures import BLUE, VERMILION, figure
+from ..jobs import Progress, silent
+from ..survival.evaluation.accuracy import Resampled
+from ..survival.hazards import exposure
+from ..survival.metrics import Floats
+from ..survival.training.grid import time_grid
+from ..survival.training.partial_likelihood import fit_cox, proportional_hazards_p
+from ..survival.training.sample import Sample
+
+MONTHS = np.arange(0.0, 61)
+_TEST_PATIENTS = 3000
+_MARKER_EFFECT = 0.5
+_GROUPS = {"Group A": BLUE, "Group B": VERMILION}
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """`brier` is each model's integrated Brier score on new patients, and `error` the mean gap
+    between its curves and the true ones."""
+
+    proportional_hazards_p: float
+    hazard_ratio: float
+    brier: dict[str, float]
+    error: dict[str, float]
+    figures: dict[str, go.Figure]
+
+
+def run(crossing: float = 2.5, patients: int = 800, progress: Progress = silent) -> Lesson:
+    """`crossing` is the ratio of the groups' Weibull shapes: at 1, hazards are proportional."""
+    from ..survival.training.fitting import on_grid
+    from ..survival.training.networks import train
+    from ..survival.training.recipes import N_MTLR
+
+    training, test = (
+        _simulate(crossing, patients, seed=0),
+        _simulate(crossing, _TEST_PATIENTS, seed=1),
+    )
+    cox = fit_cox(training.x, training.risk_sets).coefficients
+    baseline = np.append(0, training.risk_sets.baseline(training.x, training.x @ cox)[0])
+    baseline = baseline[np.searchsorted(training.risk_sets.event_times, MONTHS, side="right")]
+    cuts = time_grid(training.time, training.event, [], MONTHS[-1])
+    # Ten times the paper's learning rate, so that nobody has to wait.
+    quick = replace(N_MTLR, learning_rate=1e-3, patience=100)
+    network, _ = train(quick, training, cuts, [], lambda: progress(0.5, "Training N-MTLR"))
+    factors = on_grid(network, [training], cuts).arrays["factors"][0]
+    curves = {
+        "Cox": np.exp(-np.outer(np.exp(test.x @ cox), baseline)),
+        "N-MTLR": np.exp(-(network.hazards(test.x) * factors) @ exposure(MONTHS, cuts).T),
+    }
+    shape, rate = _weibull(test.x, crossing)
+    truth = np.exp(-rate[:, None] * (MONTHS / 36) ** shape[:, None])
+    scorer = Resampled(test.time, test.event, resamples=0)
+    return Lesson(
+        float(
+            proportional_hazards_p(training.x, training.risk_sets, cox, list(training.groups))[0]
+        ),
+        float(np.exp(cox[0])),
+        {name: float(scorer.brier(1 - one, MONTHS).mean()) for name, one in curves.items()},
+        {name: float(np.abs(one - truth).mean()) for name, one in curves.items()},
+        {name: _curves(name, one, truth, test.x[:, 0]) for name, one in curves.items()},
+    )
+
+
+def _weibull(x: Floats, crossing: float) -> tuple[Floats, Floats]:
+    """Each patient's shape, and her cumulative hazard at 36 months."""
+    return crossing ** (x[:, 0] - 0.5), 0.5 * np.exp(0.4 * x[:, 0] + _MARKER_EFFECT * x[:, 1])
+
+
+def _simulate(crossing: float, patients: int, seed: int) -> Sample:
+    random = np.random.default_rng(seed)
+    x = np.column_stack([random.integers(2, size=patients), random.normal(size=patients)])
+    shape, rate = _weibull(x, crossing)
+    onset = 36 * (random.exponential(size=patients) / rate) ** (1 / shape)
+    follow_up = random.uniform(24, 96, patients)
+    order = np.argsort(np.minimum(onset, follow_up))
+    time, event = np.minimum(onset, follow_up)[order], (onset <= follow_up)[order]
+    return Sample(x[order], time, event, (np.array([0]), np.array([1])))
+
+
+def _curves(model: str, predicted: Floats, truth: Floats, group: Floats) -> go.Figure:
+    traces = [
+        {"x": MONTHS, "y": curves[group == number].mean(axis=0), "name": f"{name}, {source}"}
+        | {"mode": "lines", "line": {"color": colour} | style}
+        for number, (name, colour) in enumerate(_GROUPS.items())
+        for source, curves, style in (
+            (model, predicted, {"width": 3}),
+            ("true", truth, {"dash": "dot"}),
+        )
+    ]
+    axis = {"range": [0, 1.02], "tickformat": ".0%"}
+    return figure(Evidence.TEACHING, x="Months", y="Free of the event", traces=traces, yaxis=axis)

@@ -1,0 +1,143 @@
+"""Patients with known outcomes, read from a table, for training or validation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...errors import InputError, listed, quote
+from ...fields import Field
+from ...mapping import ColumnMapping
+from ...patients import read_patients
+from ...tables import Table
+from ..metrics import Floats, kaplan_meier
+from ..rules import Rule
+from .outcomes import Outcome, is_simulated, read_outcomes
+
+#: Nothing is predicted or scored past the time that this many patients were still followed.
+MIN_AT_RISK = 10
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Patients in order of follow-up time, indexed by their row in the table.
+
+    `notes` tells the user what was left out, and why.
+    """
+
+    fields: tuple[Field, ...]
+    values: pd.DataFrame
+    months: Floats
+    event: NDArray[np.bool_]
+    simulated: bool
+    mapping: ColumnMapping
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.months)
+
+    @property
+    def events(self) -> int:
+        return int(self.event.sum())
+
+    @property
+    def limit_months(self) -> float:
+        """The last time at which enough patients were still at risk to say anything."""
+        return float(self.months[-min(MIN_AT_RISK, len(self))])
+
+    @property
+    def median_follow_up_months(self) -> float:
+        """By the reverse Kaplan-Meier method; the longest follow-up if that never reaches half."""
+        followed = kaplan_meier(self.months, ~self.event)
+        return float(np.append(followed.times[followed.survival <= 0.5], self.months[-1]).min())
+
+    def counts(self) -> dict[str, float]:
+        """What a bundle records of its cohort."""
+        follow_up = round(self.median_follow_up_months, 1)
+        return {"patients": len(self), "events": self.events, "median_follow_up_months": follow_up}
+
+    def summary(self) -> str:
+        return (
+            f"{len(self):,} patients, {self.events:,} with the event and "
+            f"{len(self) - self.events:,} censored; median follow-up "
+            f"{self.median_follow_up_months:.1f} months."
+        )
+
+    def take(self, rows: NDArray[np.bool_]) -> "Cohort":
+        return replace(
+            self, values=self.values[rows], months=self.months[rows], event=self.event[rows]
+        )
+
+    def without(self, rows: NDArray[np.bool_], reason: str) -> "Cohort":
+        """The cohort less these patients, with a note that names their rows."""
+        if not rows.any():
+            return self
+        numbers = sorted(self.values.index[rows])
+        shown = listed([*map(str, numbers[:8]), *["more"] * (len(numbers) > 8)])
+        plural = "s" * (len(numbers) > 1)
+        note = f"Left out {len(numbers):,} patient{plural} (row{plural} {shown}): {reason.rstrip('.')}."
+        return self.take(~rows).noting(note)
+
+    def obeying(self, rules: Iterable[Rule]) -> "Cohort":
+        """The cohort less the patients whom these rules refuse."""
+        cohort = self
+        for rule in rules:
+            if rule.refuses:
+                cohort = cohort.without(rule.applies(cohort.values), rule.reason)
+        return cohort
+
+    def noting(self, *notes: str) -> "Cohort":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def require_events(self, needed: int, task: str) -> None:
+        if self.events < needed:
+            raise InputError(
+                f"Too few events: {task} needs at least {needed}, and these {len(self):,} patients "
+                f"have {self.events}. Check the event coding, or add patients. {' '.join(self.notes)}".strip()
+            )
+
+    def supported(self, horizons: Sequence[float]) -> list[float]:
+        """The horizons with an event before them and enough patients followed past them."""
+        first_event = self.months[self.event].min()
+        return [float(one) for one in horizons if first_event <= one < self.limit_months]
+
+    def require_horizons(self, horizons: Sequence[float]) -> list[float]:
+        if supported := self.supported(horizons):
+            return supported
+        raise InputError(
+            f"No horizon ({listed(f'{one:g}' for one in horizons)} months) lies between the first "
+            f"event, at {self.months[self.event].min():.1f} months, and {self.limit_months:.1f} "
+            f"months, after which fewer than {MIN_AT_RISK} patients were followed. "
+            "Check the time unit."
+        )
+
+
+def read_cohort(
+    table: Table, fields: Sequence[Field], mapping: ColumnMapping, outcome: Outcome
+) -> Cohort:
+    """A cell that cannot be read is an error. A patient with no outcome is left out, with a note."""
+    outcomes = read_outcomes(table, outcome)
+    for declared in fields:
+        column = mapping.columns.get(declared.name)
+        if column in (table.column(outcome.time), table.column(outcome.event)):
+            raise InputError(f"The column {quote(column)} cannot be both outcome and predictor.")
+    lenient = [
+        replace(one, required=one.required and one.name not in mapping.columns) for one in fields
+    ]
+    values = read_patients(table, lenient, mapping).require_clean().values
+    outcomes = outcomes.sort_values("months", kind="stable")
+    cohort = Cohort(
+        tuple(fields),
+        values.loc[outcomes.index],
+        outcomes["months"].to_numpy(),
+        outcomes["event"].to_numpy() == 1,
+        is_simulated(table, outcomes["months"]),
+        mapping,
+    ).without(outcomes.isna().any(axis=1).to_numpy(), "no follow-up time or no event status")
+    for declared in fields:
+        if declared.required:
+            unknown = cohort.values[declared.name].isna().to_numpy()
+            cohort = cohort.without(unknown, f"{declared.label} is unknown")
+    return cohort

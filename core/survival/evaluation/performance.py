@@ -1,0 +1,136 @@
+"""Everything that is measured of one model's predictions on one set of patients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..learned import median_months
+from ..metrics import Floats, Interval, kaplan_meier
+from .accuracy import Resampled, interval
+from .calibration import calibration_groups, calibration_slope, decision_thresholds, net_benefit
+from .cohort import Cohort
+
+
+@dataclass(frozen=True)
+class AtHorizon:
+    """`measures` holds auc, brier, the five rates at `cutoff`, observed_to_expected and slope."""
+
+    months: float
+    observed: Interval
+    predicted: float
+    cutoff: float
+    measures: dict[str, Interval]
+    roc: tuple[Floats, Floats]
+    calibration: list[tuple[float, Interval]]  # a group's mean predicted risk, and its observed
+    thresholds: Floats
+    net_benefit: Floats
+
+
+@dataclass(frozen=True)
+class Performance:
+    """The two `_draws` hold the estimate and then its resamples, paired across models."""
+
+    c_index_draws: Floats
+    integrated_brier_draws: Floats
+    absolute_error_months: Interval
+    horizons: list[AtHorizon]
+    times: Floats
+    brier_curve: Floats
+    score: Floats  # each patient's mean risk over `times`, by which patients are ranked
+
+    @property
+    def c_index(self) -> Interval:
+        return interval(self.c_index_draws)
+
+    @property
+    def integrated_brier(self) -> Interval:
+        return interval(self.integrated_brier_draws)
+
+    def as_json(self) -> dict[str, Any]:
+        overall = {
+            "c_index": self.c_index,
+            "integrated_brier": self.integrated_brier,
+            "mean_absolute_error_months": self.absolute_error_months,
+        }
+        horizons = {
+            f"{at.months:g}m": {"predicted": at.predicted, "cutoff": at.cutoff}
+            | _flat({"observed": at.observed} | at.measures)
+            for at in self.horizons
+        }
+        return _flat(overall) | {"horizons": horizons}
+
+
+def evaluation_times(horizons: Sequence[float]) -> Floats:
+    """The times at which `Judge.measure` wants risks: the horizons, and even steps to the last."""
+    return np.unique([*np.linspace(0, max(horizons), 31), *horizons])
+
+
+class Judge:
+    """Measures predictions for one cohort, with the same resamples for every model.
+
+    With `folds`, the C-index compares only patients whose risks came from the same fit.
+    """
+
+    def __init__(self, cohort: Cohort, horizons: Sequence[float], folds: np.ndarray | None = None):
+        self.cohort, self.horizons = cohort, list(horizons)
+        self.times = evaluation_times(horizons)
+        self._resampled = Resampled(cohort.months, cohort.event, folds)
+        self._curve = kaplan_meier(cohort.months, cohort.event)
+
+    def measure(
+        self, risks: Floats, cutoffs: Floats | None = None, predicted_months: Floats | None = None
+    ) -> Performance:
+        """`risks` is patients x `times`. A patient counts as high risk from the horizon's cut-off,
+        by default the cohort's own risk, at which a calibrated model has its best Youden index."""
+        brier = self._resampled.brier(risks, self.times)
+        if predicted_months is None:
+            predicted_months = median_months(risks, self.times)
+        if cutoffs is None:
+            cutoffs = 1 - self._curve.survival_at(self.horizons)
+        score = risks.mean(axis=1)
+        return Performance(
+            self._resampled.concordance(score),
+            np.trapezoid(brier, self.times, axis=0) / self.times[-1],
+            interval(self._resampled.absolute_error(predicted_months, self.times[-1])),
+            [
+                self._at(float(self.times[column]), risks[:, column], brier[column], float(cutoff))
+                for column, cutoff in zip(
+                    np.searchsorted(self.times, self.horizons), cutoffs, strict=True
+                )
+            ],
+            self.times,
+            brier[:, 0],
+            score,
+        )
+
+    def _at(self, months: float, risk: Floats, brier: Floats, cutoff: float) -> AtHorizon:
+        status, observed = self._resampled.at(months), self._curve.risk_at(months)
+        expected = risk.astype(np.float32) @ self._resampled.counts / len(risk)
+        draws = {"auc": status.auc(risk), "brier": brier, **status.rates(risk >= cutoff)}
+        draws["observed_to_expected"] = status.event_rate() / np.where(
+            expected > 0, expected, np.nan
+        )
+        measures = {name: interval(values) for name, values in draws.items()}
+        measures["slope"] = calibration_slope(self.cohort, risk, months)
+        thresholds = decision_thresholds(observed.value)
+        return AtHorizon(
+            months,
+            observed,
+            float(risk.mean()),
+            cutoff,
+            measures,
+            status.roc(risk),
+            calibration_groups(self.cohort, risk, months),
+            thresholds,
+            net_benefit(status, risk, thresholds, len(risk)),
+        )
+
+
+def _flat(measures: dict[str, Interval]) -> dict[str, float]:
+    return {
+        name + ending: number
+        for name, one in measures.items()
+        for ending, number in (("", one.value), ("_low", one.low), ("_high", one.high))
+    }

@@ -1,0 +1,181 @@
+"""Making any survival model a site's own: a new baseline, and a new strength for its predictors."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from ...bundles import Bundle, library_versions
+from ...evidence import Evidence
+from ...jobs import Progress, silent
+from ...reports import Block, Grid, Heading, Report, Text
+from ..cox import CoxModel
+from ..estimate import expected_matrix, point_risks
+from ..learned import GridModel
+from ..loading import load_model
+from ..metrics import Z_95, Floats, running_total
+from ..model import SurvivalModel
+from ..training.grid import (
+    event_intervals,
+    matching_factors,
+    survival_at_cuts,
+    time_at_risk,
+    time_grid,
+)
+from ..training.sample import assign_folds
+from .calibration import calibration_slope
+from .cohort import Cohort
+from .performance import Judge
+from .sections import (
+    accuracy_blocks,
+    as_validation,
+    calibration_blocks,
+    cautions,
+    cohort_blocks,
+    overall_table,
+)
+
+MIN_EVENTS = 20
+FOLDS = 5
+#: Before the site's data, the slope is believed to be 1 give or take this. Few events then leave
+#: the model's own strength nearly alone, and many events overrule it.
+SLOPE_PRIOR_SD = 0.25
+MIN_SLOPE = 0.1
+_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Recalibrated:
+    bundle: Bundle
+    report: Report
+    results: dict[str, Any]
+
+
+def recalibrate(model: SurvivalModel, cohort: Cohort, progress: Progress = silent) -> Recalibrated:
+    """The new bundle carries its cross-validation. A teaching model or cohort gives a teaching one."""
+    cohort.require_events(MIN_EVENTS, "recalibration")
+    horizons = cohort.require_horizons(model.horizons_months)
+    folds = assign_folds(cohort.event, FOLDS, seed=0)
+    judge = Judge(cohort, horizons, folds)
+    risks = np.empty((len(cohort), len(judge.times)))
+    for fold in range(FOLDS):
+        progress(fold / (FOLDS + 2), "Cross-validating the recalibration")
+        adjusted, _ = _adjusted(model, cohort.take(folds != fold), horizons)
+        risks[folds == fold] = point_risks(adjusted, cohort.values[folds == fold], judge.times)
+    progress(FOLDS / (FOLDS + 2), "Recalibrating on all patients")
+    adjusted, slope = _adjusted(model, cohort, horizons)
+    after = judge.measure(risks)
+    before = judge.measure(point_risks(model, cohort.values, judge.times))
+
+    source = model.bundle
+    is_teaching = cohort.simulated or source.evidence is Evidence.TEACHING
+    evidence = Evidence.TEACHING if is_teaching else Evidence.SITE
+    what = (
+        f"The baseline now follows this cohort, and the predictors act with {slope:.2f} times "
+        "their former strength."
+    )
+    bundle = replace(
+        adjusted.bundle,
+        name=f"{source.name[:60]}-recalibrated",
+        title=f"{source.title}, recalibrated",
+        evidence=evidence,
+        cohort=cohort.counts(),
+        validation=[
+            as_validation("Five-fold cross-validation of the recalibration", after, cohort)
+        ],
+        supplied=[f"Recalibrated from {source.name} (version {source.version}). {what}"],
+        limits=[
+            f"Recalibrated on {cohort.events} events in {'simulated' if cohort.simulated else 'the site’s'} "
+            "patients, and cross-validated on those alone.",
+            "Unknown inputs, and the cohort average, still refer to the case mix of the original model.",
+            *source.limits[1:],
+        ],
+        libraries=source.libraries | library_versions(),
+        created=datetime.now(UTC).date().isoformat(),
+    )
+    models = {"Recalibrated (cross-validated)": after, "As it was": before}
+    last = after.horizons[-1]
+    blocks: list[Block] = [
+        Text(
+            f"{what} The mean predicted risk by {last.months:g} months goes from "
+            f"{before.horizons[-1].predicted:.0%} to {last.predicted:.0%}; {last.observed.text('.0%')} was observed.",
+            "lead",
+        ),
+        *cautions(cohort),
+        Grid(overall_table(models)),
+        Text("Recalibration changes the risks, not how patients are ranked.", "small"),
+        Heading("Calibration"),
+        *calibration_blocks(models, cohort, evidence),
+        Heading("Accuracy"),
+        *accuracy_blocks(models, cohort, evidence),
+        Heading("Cohort"),
+        *cohort_blocks(cohort),
+    ]
+    results = {"model": bundle.name, "evidence": evidence.value, **cohort.counts(), "slope": slope}
+    results |= {"before": before.as_json(), "after": after.as_json(), "notes": list(cohort.notes)}
+    return Recalibrated(bundle, Report(bundle.title, evidence, blocks), results)
+
+
+def _adjusted(
+    model: SurvivalModel, cohort: Cohort, horizons: list[float]
+) -> tuple[SurvivalModel, float]:
+    end = horizons[-1]
+    measured = calibration_slope(cohort, point_risks(model, cohort.values, [end])[:, 0], end)
+    precision = np.nan_to_num((Z_95 / (measured.high - measured.value)) ** 2)
+    variance = 1 / (precision + SLOPE_PRIOR_SD**-2)
+    slope = max(float(1 + variance * precision * np.nan_to_num(measured.value - 1)), MIN_SLOPE)
+
+    settings = model.bundle.settings | {"horizons_months": horizons, "max_months": end}
+    arrays = dict(model.bundle.arrays)
+    if isinstance(model, GridModel):
+        cuts = model.cuts[model.cuts <= end]
+        settings |= {
+            "slope": model.slope * slope,
+            "time_head": False,
+            "level_variance": 1 / cohort.events,
+        }
+    else:
+        assert isinstance(model, CoxModel)
+        cuts = time_grid(cohort.months, cohort.event, horizons, end)
+        settings |= {"baseline": "linear", "level_variance": 0.0}
+        arrays.pop("baseline_alternatives", None)
+        arrays |= {
+            "coefficients": slope * model.coefficients,
+            "covariance": slope**2 * model.covariance
+            + variance * np.outer(model.coefficients, model.coefficients),
+            "baseline_months": cuts,
+            "baseline_hazard": cuts / cuts[-1] * model.baseline(cuts[-1:]),
+        }
+
+    # Averaging over unknown inputs bends each patient's curve, so the match takes a few rounds.
+    survival = survival_at_cuts(cohort.months, cohort.event, cuts)
+    for _ in range(_ROUNDS if cohort.values.isna().to_numpy().any() else 1):
+        current = load_model(replace(model.bundle, settings=settings, arrays=arrays))
+        risks = np.minimum(point_risks(current, cohort.values, cuts), 1 - 1e-12)
+        factors = matching_factors(np.maximum(np.diff(-np.log1p(-risks)), 0), survival)
+        if isinstance(model, GridModel):
+            arrays["factors"] = arrays["factors"] * np.pad(
+                factors, (0, len(model.cuts) - len(cuts))
+            )
+        else:
+            arrays["baseline_hazard"] = np.append(
+                0, np.cumsum(np.diff(arrays["baseline_hazard"]) * factors)
+            )
+    if isinstance(model, CoxModel):
+        arrays |= _baseline_uncertainty(expected_matrix(model, cohort.values), cohort, arrays)
+    return load_model(replace(model.bundle, settings=settings, arrays=arrays)), slope
+
+
+def _baseline_uncertainty(
+    x: Floats, cohort: Cohort, arrays: dict[str, np.ndarray]
+) -> dict[str, Floats]:
+    """Each interval's hazard is as sure as its count of events, at the mean patient then at risk."""
+    cuts, steps = arrays["baseline_months"], np.diff(arrays["baseline_hazard"])
+    events = event_intervals(cohort.months, cohort.event, cuts).sum(axis=0)
+    weights = time_at_risk(cohort.months, cohort.event, cuts).T * np.exp(x @ arrays["coefficients"])
+    means = weights @ x / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    return {
+        "baseline_variance": running_total(steps**2 / np.maximum(events, 1)),
+        "baseline_gradient": running_total(steps[:, None] * means),
+    }

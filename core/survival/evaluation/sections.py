@@ -1,0 +1,171 @@
+"""The parts of a report that training, validation and recalibration share."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ...bundles import Validation
+from ...evidence import Evidence
+from ...reports import Block, Bullets, Chart, Grid, Text
+from ..wording import duration
+from .calibration import quantile_groups
+from .cohort import Cohort
+from .figures import (
+    Models,
+    brier_figure,
+    calibration_figure,
+    decision_figure,
+    risk_group_figure,
+    roc_figure,
+)
+from .performance import AtHorizon, Performance
+
+#: Below this many events, a validation cannot tell a good model from a poor one (Collins 2016).
+EVENTS_FOR_PRECISION = 100
+_RATES = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "accuracy": "Accuracy",
+}
+
+
+def overall_table(models: Models, heading: str = "Model") -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            heading: name,
+            "C-index": one.c_index.text(".3f"),
+            "Integrated Brier score": one.integrated_brier.text(".3f"),
+            "Mean absolute error (months)": one.absolute_error_months.text(".1f"),
+        }
+        for name, one in models.items()
+    )
+
+
+def cohort_blocks(cohort: Cohort) -> list[Block]:
+    blocks: list[Block] = [Text(cohort.summary())]
+    if cohort.notes:
+        blocks.append(Bullets(list(cohort.notes)))
+    return blocks
+
+
+def cautions(cohort: Cohort) -> list[Block]:
+    if cohort.simulated:
+        return [
+            Text(
+                "These patients are simulated. The results say nothing about real ones, and do not reproduce any paper.",
+                "warning",
+            )
+        ]
+    if cohort.events < EVENTS_FOR_PRECISION:
+        return [
+            Text(
+                f"With {cohort.events} events these figures are imprecise: read the intervals.",
+                "warning",
+            )
+        ]
+    return []
+
+
+def horizon_table(models: Models) -> pd.DataFrame:
+    return _by_horizon(
+        models,
+        lambda at: {
+            "AUC": at.measures["auc"].text(".2f"),
+            "Brier score": at.measures["brier"].text(".3f"),
+        },
+    )
+
+
+def rates_table(models: Models) -> pd.DataFrame:
+    return _by_horizon(
+        models,
+        lambda at: (
+            {"High risk from": f"{at.cutoff:.1%}"}
+            | {title: at.measures[name].text(".2f") for name, title in _RATES.items()}
+        ),
+    )
+
+
+def calibration_table(models: Models) -> pd.DataFrame:
+    return _by_horizon(
+        models,
+        lambda at: {
+            "Predicted risk": f"{at.predicted:.1%}",
+            "Observed risk": at.observed.text(".1%"),
+            "Observed / predicted": at.measures["observed_to_expected"].text(".2f"),
+            "Slope": at.measures["slope"].text(".2f"),
+        },
+    )
+
+
+def accuracy_blocks(models: Models, cohort: Cohort, evidence: Evidence) -> list[Block]:
+    return [
+        Chart(roc_figure(models, evidence), "Time-dependent ROC curves"),
+        Chart(brier_figure(models, cohort, evidence), "Prediction error over time"),
+        Grid(horizon_table(models), "At each horizon"),
+        Grid(rates_table(models), "Calling a patient high risk when her risk reaches the average"),
+        Text(
+            "Brackets hold 95% bootstrap intervals. Censored patients are allowed for by weighting.",
+            "small",
+        ),
+    ]
+
+
+def calibration_blocks(models: Models, cohort: Cohort, evidence: Evidence) -> list[Block]:
+    """The risk groups are those of the first model."""
+    from lifelines.statistics import multivariate_logrank_test
+
+    name, first = next(iter(models.items()))
+    numbers = quantile_groups(first.score, 3)
+    labels = [["All"], ["Lower risk", "Higher risk"], ["Low risk", "Middle risk", "High risk"]][
+        numbers.max()
+    ]
+    groups = {label: numbers == number for number, label in enumerate(labels)}
+    title = f"Kaplan-Meier curves by predicted risk: {name}"
+    if numbers.any():
+        p_value = multivariate_logrank_test(cohort.months, numbers, cohort.event).p_value
+        title += f" (log-rank p {'=' * (p_value >= 0.001)} {p_text(p_value)})".replace("  ", " ")
+    return [
+        Chart(
+            calibration_figure(models, evidence),
+            "Calibration: on the dotted line, risks can be taken at face value",
+        ),
+        Chart(
+            decision_figure(models, evidence),
+            "Decision curves: a model helps where it lies above both grey lines",
+        ),
+        Chart(risk_group_figure(cohort, groups, first.times[-1], evidence), title),
+        Grid(calibration_table(models), "Predicted against observed"),
+        Text(
+            "Both ratios should be near 1. A slope below 1 means that the risks are too extreme.",
+            "small",
+        ),
+    ]
+
+
+def p_text(p_value: float) -> str:
+    return "" if np.isnan(p_value) else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def as_validation(title: str, performance: Performance, cohort: Cohort) -> Validation:
+    """The record that a bundle carries, and that its facts sheet shows."""
+    alone = {title: performance}
+    table = horizon_table(alone).merge(calibration_table(alone))
+    return {
+        "title": title,
+        "text": f"{cohort.summary()} C-index {performance.c_index.text('.3f')}; integrated Brier "
+        f"score {performance.integrated_brier.text('.3f')}.",
+        "rows": [dict(row) for _, row in table.iterrows()],
+    }
+
+
+def _by_horizon(models: Models, cells: Callable[[AtHorizon], dict[str, str]]) -> pd.DataFrame:
+    rows = [
+        {"At": duration(at.months), "Model": name} | cells(at)
+        for column in zip(*(one.horizons for one in models.values()), strict=True)
+        for name, at in zip(models, column, strict=True)
+    ]
+    return pd.DataFrame(rows).drop(columns=["Model"] * (len(models) == 1))

@@ -1,0 +1,103 @@
+"""Testing any survival model, published or not, on a cohort that it has not seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import InputError, listed
+from ...evidence import Evidence, require_consent
+from ...jobs import Progress, silent
+from ...mapping import ColumnMapping, choose_mapping
+from ...reports import Block, Grid, Heading, Report, Text
+from ...tables import Table
+from ..estimate import cohort_risks, point_risks
+from ..model import SurvivalModel
+from ..wording import duration
+from .cohort import Cohort, read_cohort
+from .outcomes import Outcome
+from .performance import Judge, Performance
+from .sections import accuracy_blocks, calibration_blocks, cautions, cohort_blocks, overall_table
+
+MIN_EVENTS = 5
+
+
+@dataclass(frozen=True)
+class Validated:
+    report: Report
+    results: dict[str, Any]
+
+
+def validation_cohort(
+    model: SurvivalModel,
+    table: Table,
+    outcome: Outcome,
+    mapping: ColumnMapping | None = None,
+    *,
+    teaching: bool = False,
+) -> Cohort:
+    """The patients whom this model can score. A teaching model needs consent for real ones."""
+    cohort = read_cohort(
+        table, model.fields, mapping or choose_mapping(table, model.fields), outcome
+    )
+    require_consent(model.bundle.evidence, teaching=teaching or cohort.simulated)
+    known = cohort.values.notna()
+    if not known.to_numpy().any():
+        names = listed(declared.name for declared in model.fields)
+        raise InputError(f"The table has none of this model's inputs, which are {names}.")
+    cohort = cohort.without(~known.any(axis=1).to_numpy(), "no input is known").obeying(model.rules)
+    if absent := [one.label for one in model.fields if not known[one.name].any()]:
+        cohort = cohort.noting(
+            f"Unknown for every patient, and so averaged over: {listed(absent)}."
+        )
+    cohort.require_events(MIN_EVENTS, "validation")
+    cohort.require_horizons(model.horizons_months)
+    return cohort
+
+
+def measure(model: SurvivalModel, cohort: Cohort) -> Performance:
+    """A patient counts as high risk from the average of the model's own cohort."""
+    judge = Judge(cohort, cohort.require_horizons(model.horizons_months))
+    risks = point_risks(model, cohort.values, judge.times)
+    return judge.measure(risks, cutoffs=cohort_risks(model, judge.horizons))
+
+
+def validate(model: SurvivalModel, cohort: Cohort, progress: Progress = silent) -> Validated:
+    progress(0.1, "Scoring the patients")
+    performance = measure(model, cohort)
+    progress(0.7, "Drawing the report")
+    evidence = Evidence.TEACHING if cohort.simulated else model.bundle.evidence
+    models = {model.bundle.name: performance}
+    blocks: list[Block] = [
+        Text(verdict(performance), "lead"),
+        *cautions(cohort),
+        Grid(overall_table(models)),
+        Heading("Calibration"),
+        *calibration_blocks(models, cohort, evidence),
+        Heading("Accuracy"),
+        *accuracy_blocks(models, cohort, evidence),
+        Heading("Cohort"),
+        *cohort_blocks(cohort),
+    ]
+    results = {"model": model.bundle.name, "evidence": evidence.value, **cohort.counts()}
+    results |= performance.as_json() | {"notes": list(cohort.notes)}
+    return Validated(Report(f"Validation of {model.bundle.title}", evidence, blocks), results)
+
+
+def verdict(performance: Performance) -> str:
+    """Discrimination and calibration in two sentences."""
+    c_index, last = performance.c_index, performance.horizons[-1]
+    ranking = (
+        "better than chance"
+        if c_index.low > 0.5
+        else "no better than chance, as far as these data show"
+    )
+    if last.predicted > last.observed.high:
+        level = "so it overstates the risk here"
+    elif last.predicted < last.observed.low:
+        level = "so it understates the risk here"
+    else:
+        level = "which is within chance"
+    return (
+        f"The model ranks these patients {ranking}: C-index {c_index.text('.2f')}. By "
+        f"{duration(last.months)} it predicted a risk of {last.predicted:.0%} against "
+        f"{last.observed.text('.0%')} observed, {level}."
+    )

@@ -1,0 +1,147 @@
+"""The whole analysis of a cohort: compared models, their bundles, and a report."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...bundles import Bundle, library_versions, save_bundle
+from ...errors import InputError
+from ...jobs import Progress, portion, silent
+from ...reports import Report, to_html
+from ...storage import atomic_folder
+from ..evaluation.cohort import Cohort
+from ..evaluation.sections import as_validation
+from ..evaluation.validation import MIN_EVENTS, measure
+from .comparison import Comparison, compare, recommend
+from .protocol import GENERAL, Options, Protocol
+from .report import External, analysis_report, warnings
+from .study import chosen_horizons, refusals
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`bundles` by kind of model. `results` holds the report's figures as plain data."""
+
+    bundles: dict[str, Bundle]
+    recommended: str
+    report: Report
+    results: dict[str, Any]
+
+    def save(self, folder: Path) -> None:
+        """A folder for each bundle, and report.html: all of them or nothing."""
+        with atomic_folder(folder) as staged:
+            for kind, bundle in self.bundles.items():
+                save_bundle(bundle, staged / kind)
+            (staged / "report.html").write_bytes(to_html(self.report))
+
+
+def analyse(
+    cohort: Cohort,
+    protocol: Protocol = GENERAL,
+    options: Options = Options(),  # noqa: B008 (it is frozen)
+    external: dict[str, Cohort] | None = None,
+    progress: Progress = silent,
+) -> Analysis:
+    """Compare the models on `cohort`, and test them on each of the `external` cohorts, by title."""
+    others = {
+        title: _checked(title, other, cohort, protocol, options)
+        for title, other in (external or {}).items()
+    }
+    comparison = compare(cohort, protocol, options, portion(progress, 0, 0.92))
+    tested: External = {}
+    for title, other in others.items():
+        progress(0.93, f"{title}: scoring")
+        tested[title] = (
+            other,
+            {kind: measure(one.model, other) for kind, one in comparison.final.items()},
+        )
+    progress(0.95, "Drawing the report")
+    return Analysis(
+        {kind: finished_bundle(comparison, kind, tested) for kind in comparison.final},
+        recommend(comparison.cross_validated),
+        analysis_report(comparison, tested),
+        _results(comparison, tested),
+    )
+
+
+def finished_bundle(comparison: Comparison, kind: str, external: External) -> Bundle:
+    """The model fitted to all patients, with every validation of it attached."""
+    study, cohort, own = comparison.study, comparison.study.cohort, comparison.cross_validated[kind]
+    validation = [as_validation(f"{study.options.folds}-fold cross-validation", own, cohort)]
+    validation += [
+        as_validation(title, by_kind[kind], other) for title, (other, by_kind) in external.items()
+    ]
+    patients = "simulated patients" if cohort.simulated else "the site's patients"
+    tested = (
+        "and on " + " and ".join(f"a set for {title.lower()}" for title in external)
+        if external
+        else "alone"
+    )
+    limits = [
+        f"Trained on {cohort.events:,} events in {patients}; C-index {own.c_index.text('.2f')} "
+        f"in cross-validation, and tested on those {tested}.",
+        "It describes who had the event, and not what a change of treatment would do.",
+    ]
+    if not own.c_index.low > 0.5:
+        limits[0] += " That is not clearly better than chance."
+    libraries = {
+        "rsf": ["scikit-survival"],
+        "cox-lasso": ["scikit-survival"],
+        "deep": ["torch"],
+        "n-mtlr": ["torch"],
+    }
+    return replace(
+        comparison.final[kind].model.bundle,
+        validation=validation,
+        limits=limits
+        + ["It was trained with SMOTE, which tends to make risks too extreme."]
+        * study.options.smote,
+        libraries=library_versions(*libraries.get(kind, [])),
+    )
+
+
+def _checked(
+    title: str, other: Cohort, cohort: Cohort, protocol: Protocol, options: Options
+) -> Cohort:
+    """Refuse an unusable further cohort before the training, not after it."""
+    try:
+        if other.simulated and not cohort.simulated:
+            raise InputError("Simulated patients cannot validate a model of real ones.")
+        if shared := _shared_patients(cohort, other):
+            raise InputError(
+                f"{shared:,} of its patients are in the training cohort too. Take them out."
+            )
+        other = other.obeying(refusals(cohort, protocol))
+        other.require_events(MIN_EVENTS, "validation")
+        other.require_horizons(chosen_horizons(cohort, protocol, options)[0])
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    return other
+
+
+def _shared_patients(cohort: Cohort, other: Cohort) -> int:
+    """How many rows the two have in common, if too many to be chance: over half of `other`."""
+    ours, theirs = (
+        pd.util.hash_pandas_object(one.values.set_axis(one.months)) for one in (cohort, other)
+    )
+    shared = int(theirs.isin(ours).sum())
+    return shared if shared > len(other) / 2 and not ours.duplicated().mean() > 0.1 else 0
+
+
+def _results(comparison: Comparison, external: External) -> dict[str, Any]:
+    def plain(performances: dict[str, Any]) -> dict[str, Any]:
+        return {name: one.as_json() for name, one in performances.items()}
+
+    study = comparison.study
+    return {
+        "evidence": study.evidence.value,
+        **study.cohort.counts(),
+        "recommended": recommend(comparison.cross_validated),
+        "models": plain(comparison.cross_validated),
+        "feature_sets": plain(comparison.feature_sets),
+        "split": plain(comparison.split),
+        "external": {title: plain(performances) for title, (_, performances) in external.items()},
+        "notes": [*study.cohort.notes, *warnings(comparison)],
+    }

@@ -1,0 +1,228 @@
+"""Cross-validation, the 70/30 split and the final fits, and which model to recommend."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from ...jobs import Cancelled, Progress, silent
+from ..evaluation.accuracy import interval
+from ..evaluation.cohort import Cohort
+from ..evaluation.performance import Judge, Performance, evaluation_times
+from ..learned import TwoHeadModel, median_months
+from ..metrics import ComparablePairs, Floats
+from .protocol import MODEL_TITLES, Options, Protocol
+from .sample import assign_folds, fill_gaps
+from .study import Study, Trained
+
+MAX_THREADS = 4
+PERMUTATIONS = 5
+MAX_PERMUTED_PATIENTS = 1000
+#: A difference must be this large, as well as beyond chance, to count as clear.
+CLEAR_C_INDEX_GAIN = 0.005
+CLEAR_BRIER_SHARE = 0.01
+#: Rough relative costs, for an even progress bar.
+_COSTS = {"cox": 3, "cox-lasso": 1, "cox-boost": 2, "rsf": 8, "deep": 4, "n-mtlr": 16}
+
+Rows = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One fit's predictions for patients that it never saw."""
+
+    risks: Floats
+    predicted_months: Floats
+    c_index_drops: dict[str, float]  # when each predictor is shuffled among those patients
+
+
+@dataclass(frozen=True)
+class Comparison:
+    study: Study
+    final: dict[str, Trained]
+    cross_validated: dict[str, Performance]
+    feature_sets: dict[str, Performance]
+    c_index_drops: pd.DataFrame  # folds x predictors, for the protocol's network
+    held_out: Rows  # the 30% of the 70/30 split
+    split: dict[str, Performance]  # empty where those patients are too few
+
+
+def compare(
+    cohort: Cohort, protocol: Protocol, options: Options, progress: Progress = silent
+) -> Comparison:
+    """Fit every model to each fold's complement, to 70% of patients, and to all of them."""
+    work = _Work(progress)
+    study = Study(cohort, protocol, options, work.check)
+    kinds = [kind for kind in MODEL_TITLES if kind in options.models]
+    folds = assign_folds(cohort.event, options.folds, options.seed)
+    held_out = assign_folds(cohort.event, 10, options.seed + 1) < 3
+    split_horizons = cohort.take(held_out).supported(study.horizons)
+    sets = study.feature_sets() if "deep" in kinds else {}
+
+    def test(
+        kind: str, rows: Rows, horizons: list[float], inputs: list[str] | None, permute: bool
+    ) -> HeldOut:
+        return _predict(study, study.train(kind, ~rows, inputs), rows, horizons, permute)
+
+    def cross_validate(kind: str, inputs: list[str] | None = None) -> list[Any]:
+        permute = kind == protocol.network and inputs is None
+        return [
+            work.add(kind, test, folds == fold, study.horizons, inputs, permute)
+            for fold in range(options.folds)
+        ]
+
+    def pooled(parts: list[Any]) -> Performance:
+        work.check()
+        order = np.argsort(np.argsort(folds, kind="stable"))
+        risks = np.vstack([part.result().risks for part in parts])[order]
+        months = np.concatenate([part.result().predicted_months for part in parts])[order]
+        return judge.measure(risks, predicted_months=months)
+
+    with work.running(needs_torch=bool({"deep", "n-mtlr"} & set(kinds))):
+        final = {
+            kind: work.add(
+                kind, lambda one: study.train(one, study.everyone, ranges=True), weight=4
+            )
+            for kind in reversed(kinds)
+        }
+        folded = {kind: cross_validate(kind) for kind in reversed(kinds)}
+        smaller = {
+            title: cross_validate("deep", inputs) for title, inputs in list(sets.items())[:-1]
+        }
+        split = {
+            kind: work.add(kind, test, held_out, split_horizons, None, False)
+            for kind in kinds
+            if split_horizons
+        }
+        judge = Judge(cohort, study.horizons, folds)
+        cross_validated = {kind: pooled(folded[kind]) for kind in reversed(kinds)}
+        by_set = {title: pooled(parts) for title, parts in smaller.items()}
+        if sets:
+            by_set[next(reversed(sets))] = cross_validated["deep"]
+        if split:
+            judge = Judge(cohort.take(held_out), split_horizons)
+        return Comparison(
+            study,
+            {kind: final[kind].result() for kind in kinds},
+            {kind: cross_validated[kind] for kind in kinds},
+            by_set,
+            pd.DataFrame(
+                [part.result().c_index_drops for part in folded.get(protocol.network, [])]
+            ),
+            held_out,
+            {
+                kind: judge.measure(
+                    one.result().risks, predicted_months=one.result().predicted_months
+                )
+                for kind, one in split.items()
+            },
+        )
+
+
+def beaten_by(performances: dict[str, Performance]) -> dict[str, list[str]]:
+    """For each model, those clearly better in C-index or Brier score and not clearly worse in either."""
+
+    def clearly_better(one: Performance, other: Performance) -> bool:
+        c_index = interval(one.c_index_draws - other.c_index_draws)
+        brier = interval(1 - one.integrated_brier_draws / other.integrated_brier_draws)
+        return (c_index.low > 0 and c_index.value >= CLEAR_C_INDEX_GAIN) or (
+            brier.low > 0 and brier.value >= CLEAR_BRIER_SHARE
+        )
+
+    return {
+        name: [
+            rival
+            for rival, theirs in performances.items()
+            if clearly_better(theirs, own) and not clearly_better(own, theirs)
+        ]
+        for name, own in performances.items()
+    }
+
+
+def recommend(performances: dict[str, Performance]) -> str:
+    """The simplest model that is not clearly beaten. `performances` runs from simple to complex."""
+    rivals = beaten_by(performances)
+    return min(rivals, key=lambda name: len(rivals[name]))
+
+
+def _predict(
+    study: Study, trained: Trained, rows: Rows, horizons: list[float], permute: bool
+) -> HeldOut:
+    x, times = fill_gaps(study.x[rows], study.x[~rows]), evaluation_times(horizons)
+    risks, model = trained.risks(x, times), trained.model
+    if isinstance(model, TwoHeadModel) and model.has_time_head:
+        months = model.head_months(x[:, trained.columns])
+    else:
+        months = median_months(risks, times)
+    return HeldOut(
+        risks,
+        months,
+        _permuted(study, trained, study.cohort.take(rows), x, times) if permute else {},
+    )
+
+
+def _permuted(
+    study: Study, trained: Trained, cohort: Cohort, x: Floats, times: Floats
+) -> dict[str, float]:
+    random = np.random.default_rng(study.options.seed)
+    some = random.permutation(len(x))[:MAX_PERMUTED_PATIENTS]
+    rows, copy = np.tile(some, PERMUTATIONS), np.repeat(np.arange(PERMUTATIONS), len(some))
+    pairs = ComparablePairs(cohort.months[rows], cohort.event[rows], copy)
+
+    def c_index(matrix: Floats) -> float:
+        score = trained.risks(matrix, times).mean(axis=1)
+        return float(pairs.weighted_concordance(score, np.ones((len(rows), 1)))[0])
+
+    intact, drops = c_index(x[rows]), {}
+    for name in trained.inputs:
+        study.plan.check()
+        shuffled, columns = x[rows], study.columns([name])
+        donors = random.permuted(rows.reshape(PERMUTATIONS, -1), axis=1).ravel()
+        shuffled[:, columns] = x[np.ix_(donors, columns)]
+        drops[name] = intact - c_index(shuffled)
+    return drops
+
+
+class _Work:
+    """Fits that run side by side, a core each, under one progress bar."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._message = progress, "Starting"
+        self._total = self._done = 0
+        self._stopped = False
+        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+
+    def check(self) -> None:
+        if self._stopped:
+            raise Cancelled
+        self._progress(self._done / max(self._total, 1), self._message)
+
+    def add(self, kind: str, function: Callable[..., Any], *args: Any, weight: int = 1) -> Any:
+        def run() -> Any:
+            self._message = f"Fitting {MODEL_TITLES[kind]}"
+            result = function(kind, *args)
+            self._done += _COSTS[kind] * weight
+            return result
+
+        self._total += _COSTS[kind] * weight
+        return self._pool.submit(run)
+
+    @contextmanager
+    def running(self, needs_torch: bool) -> Iterator[None]:
+        # Libraries are loaded before the threads start, so that the limit reaches all of them.
+        for library in ("sksurv.linear_model", "sksurv.tree", *["torch"] * needs_torch):
+            import_module(library)
+        try:
+            with threadpool_limits(1):
+                yield
+        finally:
+            self._stopped = True
+            self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,55 @@
+"""What a disease's analysis prescribes, and what its user may choose."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...fields import Field
+from ..model import Outcome
+from ..rules import Rule
+
+#: From the simplest model to the most complex.
+MODEL_TITLES = {
+    "cox": "Cox",
+    "cox-lasso": "CoxLasso",
+    "cox-boost": "CoxBoost",
+    "rsf": "Random survival forest",
+    "deep": "Two-head network",
+    "n-mtlr": "N-MTLR",
+}
+
+Selection = Literal["none", "lasso-forward", "univariable-backward"]
+NetworkInputs = Literal["paper", "all", "spearman"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """A paper's analysis. With no `fields`, a table's own columns are the predictors."""
+
+    tool: str = "survival"
+    title: str = "Survival"
+    fields: tuple[Field, ...] = ()
+    opt_in_fields: tuple[Field, ...] = ()  # used only where the site asks for them
+    outcome: Outcome = field(default_factory=Outcome)
+    horizons_months: tuple[float, ...] = ()  # if none, they are chosen from the follow-up
+    selection: Selection = "none"
+    not_for_cox: tuple[str, ...] = ()
+    network: str = "n-mtlr"  # the one that is explained, and set against Cox
+    mtlr_inputs: tuple[str, ...] = ()
+    feature_sets: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each adds to the last
+    rules: tuple[Rule, ...] = ()
+    population: str = "For patients like those of the training cohort."
+    citation: str = ""
+
+
+GENERAL = Protocol()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    models: tuple[str, ...] = tuple(MODEL_TITLES)
+    smote: bool = False
+    mtlr_inputs: NetworkInputs = "paper"
+    selection: Selection | None = None  # in place of the protocol's
+    horizons_months: tuple[float, ...] = ()  # in place of the protocol's
+    folds: int = 10
+    seed: int = 0

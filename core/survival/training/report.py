@@ -1,0 +1,325 @@
+"""The report of an analysis: the leaderboard first, then a section for each question."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from ...errors import listed, quote
+from ...reports import Block, Chart, Grid, Heading, Report, Text
+from ..cox import CoxModel
+from ..evaluation import sections
+from ..evaluation.cohort import Cohort
+from ..evaluation.figures import calibration_figure, roc_figure
+from ..evaluation.performance import Performance
+from ..evaluation.sections import overall_table, p_text
+from ..model_figures import forest_figure, nomogram_figure
+from ..shapley import explain
+from ..wording import duration
+from . import figures
+from .comparison import Comparison, beaten_by, recommend
+from .describe import cohort_table, spearman_matrix, with_outcome
+from .partial_likelihood import proportional_hazards_p
+from .protocol import MODEL_TITLES
+from .selection import SIGNIFICANCE, adjusted_p, univariable_p
+
+EXPLAINED_PATIENTS = 150
+EXPLAINED_PATHS = 32
+EVENTS_PER_COEFFICIENT = 10
+_SELECTION_WORDS = {
+    "none": "Every predictor was kept.",
+    "lasso-forward": "Predictors were screened by the lasso, then added while the AIC fell.",
+    "univariable-backward": "Predictors with p < 0.05 alone were entered, then the weakest dropped until all had p < 0.05.",
+}
+
+#: Each further cohort by its title, with every model's performance on it.
+External = dict[str, tuple[Cohort, dict[str, Performance]]]
+
+
+def analysis_report(comparison: Comparison, external: External) -> Report:
+    study, best = comparison.study, recommend(comparison.cross_validated)
+    models = _titled({best: comparison.cross_validated[best]} | comparison.cross_validated)
+    cox_p = _cox_p_values(comparison)
+    parts = {
+        "Cohort": _cohort(comparison),
+        "Accuracy": sections.accuracy_blocks(models, study.cohort, study.evidence),
+        "Calibration": sections.calibration_blocks(models, study.cohort, study.evidence),
+        "Validation sets": _validation_sets(comparison, external),
+        "Cox model": _cox(comparison, cox_p),
+        "Networks": [*_networks(comparison), *_agreement(comparison, cox_p)],
+        "SMOTE": _smote(comparison),
+    }
+    blocks = _leaderboard(comparison, best)
+    for title, part in parts.items():
+        blocks += [Heading(title), *part] if part else []
+    return Report(f"{study.protocol.title}: comparison of models", study.evidence, blocks)
+
+
+def leaderboard_table(performances: dict[str, Performance]) -> pd.DataFrame:
+    best, rivals = recommend(performances), beaten_by(performances)
+    verdicts = [
+        "Recommended" if name == best
+        else f"Beaten by {listed(MODEL_TITLES[one] for one in others)}" if others
+        else "Not clearly better"
+        for name, others in rivals.items()
+    ]  # fmt: skip
+    return overall_table(_titled(performances)).assign(Verdict=verdicts)
+
+
+def warnings(comparison: Comparison) -> list[str]:
+    """What the user must know before relying on these models."""
+    study, found = comparison.study, []
+    if not comparison.cross_validated[recommend(comparison.cross_validated)].c_index.low > 0.5:
+        found.append(
+            "The recommended model does not clearly rank patients better than chance. Do not rely on it."
+        )
+    if study.unsupported_horizons:
+        horizons = listed(map(duration, study.unsupported_horizons))
+        found.append(
+            f"The cohort has too few events before, or too little follow-up after, {horizons}: the models give no risk there."
+        )
+    if cox := comparison.final.get("cox"):
+        if separated := [
+            quote(study.design.field(cox.inputs[one]).label) for one in cox.fit.separated
+        ]:
+            found.append(
+                f"Separation in {listed(separated)}: in one group nobody, or everybody, had the event "
+                "first, so Cox's hazard ratio has no finite estimate. A penalty holds it in range; merge rare levels."
+            )
+        if (ratio := study.cohort.events / len(cox.columns)) < EVENTS_PER_COEFFICIENT:
+            found.append(
+                f"The Cox model has {ratio:.1f} events for each coefficient, so its hazard ratios are likely to be too strong."
+            )
+    return found
+
+
+def _titled(performances: dict[str, Performance]) -> dict[str, Performance]:
+    return {MODEL_TITLES[kind]: one for kind, one in performances.items()}
+
+
+def _leaderboard(comparison: Comparison, best: str) -> list[Block]:
+    study, own = comparison.study, comparison.cross_validated[best]
+    chart = figures.leaderboard_figure(
+        _titled(comparison.cross_validated), MODEL_TITLES[best], study.evidence
+    )
+    return [
+        Text(
+            f"Recommended: {MODEL_TITLES[best]}, the simplest model that no other clearly beats. "
+            f"Its cross-validated C-index is {own.c_index.text('.2f')}.",
+            "lead",
+        ),
+        *sections.cautions(study.cohort),
+        *(Text(warning, "warning") for warning in warnings(comparison)),
+        Grid(
+            leaderboard_table(comparison.cross_validated),
+            f"Leaderboard: {study.options.folds}-fold cross-validation",
+        ),
+        Text(
+            "A higher C-index is better, and lower errors are. Gap filling, selection, tuning and "
+            "any oversampling were repeated inside each fold. The errors cover the first "
+            f"{duration(study.horizons[-1])}. Brackets hold 95% intervals.",
+            "small",
+        ),
+        Chart(chart, "Discrimination"),
+    ]
+
+
+def _with_p_text(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(p=table["p"].map(p_text))
+
+
+def _cohort(comparison: Comparison) -> list[Block]:
+    study, cohort = comparison.study, comparison.study.cohort
+    blocks = sections.cohort_blocks(cohort)
+    blocks.append(
+        Grid(
+            _with_p_text(cohort_table(cohort, cohort.event, ("No event", "Event"))),
+            "Patients, by outcome",
+        )
+    )
+    blocks.append(
+        Text(
+            "Mean ± SD, median (quartiles) or count. These tests ignore the length of follow-up.",
+            "small",
+        )
+    )
+    if len(cohort.fields) > 1:
+        stamp = study.evidence if cohort.simulated else None
+        blocks.append(
+            Chart(
+                figures.spearman_figure(spearman_matrix(cohort), stamp),
+                "Spearman correlations between predictors",
+            )
+        )
+    return blocks
+
+
+def _validation_sets(comparison: Comparison, external: External) -> list[Block]:
+    study, held_out = comparison.study, comparison.held_out
+    sets = dict(external)
+    if comparison.split:
+        sets["70/30 split: refitted to 70% of the patients, tested on the rest"] = (
+            replace(study.cohort.take(held_out), notes=()),
+            comparison.split,
+        )
+    blocks: list[Block] = []
+    best = recommend(comparison.cross_validated)
+    for title, (cohort, performances) in sets.items():
+        models = _titled({best: performances[best]} | performances)
+        recommended = {MODEL_TITLES[best]: performances[best]}
+        by_horizon = sections.horizon_table(models).merge(sections.calibration_table(models))
+        blocks += [
+            Text(title, "lead"),
+            *sections.cohort_blocks(cohort),
+            Grid(overall_table(models)),
+            Chart(roc_figure(models, study.evidence), "Time-dependent ROC curves"),
+            Chart(calibration_figure(models, study.evidence), "Calibration"),
+            Grid(by_horizon.drop(columns=["Predicted risk", "Observed risk"]), "At each horizon"),
+            Grid(
+                sections.rates_table(recommended),
+                f"Calling a patient high risk: {MODEL_TITLES[best]}",
+            ),
+        ]
+    balance = cohort_table(with_outcome(study.cohort), held_out, ("Training", "Validation"))
+    tests, different = balance["p"].notna().sum(), (balance["p"] < SIGNIFICANCE).sum()
+    return [
+        *blocks,
+        Grid(_with_p_text(balance), "Balance of the 70/30 split"),
+        Text(
+            f"{different} of {tests} tests have p < 0.05; chance alone gives about {tests * SIGNIFICANCE:.1f}.",
+            "small",
+        ),
+    ]
+
+
+def _cox_p_values(comparison: Comparison) -> pd.DataFrame:
+    """For each predictor offered to Cox, on the real patients; NaN where it was not kept."""
+    if "cox" not in comparison.final:
+        return pd.DataFrame()
+    study, cox = comparison.study, comparison.final["cox"]
+    sample, kept = study.sample(cox.inputs, study.everyone), cox.fit.predictors
+    columns, coefficients = sample.columns(kept), cox.fit.arrays["coefficients"]
+    estimated = columns[coefficients != 0]
+    groups = [np.flatnonzero(np.isin(estimated, sample.groups[one])) for one in kept]
+    *proportional, overall = proportional_hazards_p(
+        sample.x[:, estimated], sample.risk_sets, coefficients[coefficients != 0], groups
+    )
+    table = pd.DataFrame({"alone": univariable_p(sample)})
+    table.loc[kept, "adjusted"], table.loc[kept, "proportional"] = (
+        adjusted_p(sample, kept),
+        proportional,
+    )
+    table.attrs["proportional"] = overall
+    return table.set_axis(cox.inputs)
+
+
+def _cox(comparison: Comparison, p_values: pd.DataFrame) -> list[Block]:
+    study, blocks = comparison.study, list[Block]()
+    if cox := comparison.final.get("cox"):
+        assert isinstance(cox.model, CoxModel)
+        table = p_values.map(p_text).set_axis(
+            ["p alone", "p in the model", "p for proportional hazards"], axis=1
+        )
+        table.insert(0, "Predictor", [study.design.field(name).label for name in p_values.index])
+        overall = p_values.attrs["proportional"]
+        finding = (
+            "shows that some effect changes with time"
+            if overall < SIGNIFICANCE
+            else "finds no effect that changes with time"
+        )
+        blocks += [
+            Text(
+                f"{_SELECTION_WORDS[study.plan.selection]} The test of proportional hazards {finding} (p {p_text(overall)})."
+            ),
+            Chart(forest_figure(cox.model), "Hazard ratios"),
+            Chart(nomogram_figure(cox.model), "Nomogram"),
+            Grid(table, "Likelihood-ratio tests, and the check of proportional hazards"),
+            Text(
+                "Intervals and p-values do not allow for the selection, and are too favourable for it.",
+                "small",
+            ),
+        ]
+    if (lasso := comparison.final.get("cox-lasso")) and lasso.fit.path:
+        columns = study.columns(lasso.inputs)
+        labels = [study.design.term_label(study.design.terms[one]) for one in columns]
+        chart = figures.lasso_figure(
+            lasso.fit.path, np.nanstd(study.x[:, columns], axis=0), labels, study.evidence
+        )
+        blocks.append(Chart(chart, "Lasso path"))
+    return blocks
+
+
+def _networks(comparison: Comparison) -> list[Block]:
+    study, blocks = comparison.study, list[Block]()
+    if comparison.feature_sets:
+        blocks.append(
+            Grid(
+                overall_table(comparison.feature_sets, "Feature set"),
+                "The two-head network by feature set",
+            )
+        )
+    if network := comparison.final.get(study.protocol.network):
+        patients = network.model.reference.values[:EXPLAINED_PATIENTS]
+        explanation = explain(network.model, patients, study.horizons[-1], EXPLAINED_PATHS)
+        title = f"What moves the risk in {MODEL_TITLES[study.protocol.network]}: SHAP values of {len(patients)} patients"
+        blocks.append(Chart(figures.shap_figure(network.model, explanation), title))
+    for kind, trained in comparison.final.items():
+        if trained.fit.losses:
+            blocks.append(
+                Chart(
+                    figures.loss_figure(trained.fit.losses, study.evidence),
+                    f"Loss curve: {MODEL_TITLES[kind]}",
+                )
+            )
+            if len(trained.inputs) < len(study.cohort.fields):
+                blocks.append(
+                    Text(
+                        f"Its inputs: {listed(one.label for one in trained.model.fields)}.", "small"
+                    )
+                )
+    return blocks
+
+
+def _agreement(comparison: Comparison, cox_p: pd.DataFrame) -> list[Block]:
+    drops = comparison.c_index_drops
+    if drops.empty or cox_p.empty:
+        return []
+    # One-sided t-test over the folds, of the C-index lost when a predictor is shuffled.
+    network_p = stdtr(drops.count() - 1, -drops.mean() / (drops.sem() + 1e-12))
+    table = pd.DataFrame({"cox": cox_p["adjusted"], "drop": drops.mean(), "network": network_p})
+    for_cox, for_network = table["cox"] < SIGNIFICANCE, table["network"] < SIGNIFICANCE
+    table["rank"] = np.select([for_cox & for_network, for_network, for_cox], [0, 1, 2], 3)
+    rows = [
+        {
+            "Predictor": comparison.study.design.field(str(name)).label,
+            "Matters to": ("Both", "The network only", "Cox only", "Neither")[int(row["rank"])],
+            "Cox p": p_text(row["cox"]) or "not kept",
+            "C-index lost when shuffled": "not an input"
+            if np.isnan(row["drop"])
+            else f"{round(row['drop'], 3) + 0:.3f}",
+            "Network p": p_text(row["network"]),
+        }
+        for name, row in table.sort_values(["rank", "drop"], ascending=[True, False]).iterrows()
+    ]
+    return [Grid(pd.DataFrame(rows), "Where Cox and the network agree")]
+
+
+def _smote(comparison: Comparison) -> list[Block]:
+    study, cohort = comparison.study, comparison.study.cohort
+    if not study.options.smote:
+        return []
+    if 2 * cohort.events >= len(cohort):
+        return [Text("At least half of the patients had the event, so SMOTE added none.")]
+    sample = study.sample([declared.name for declared in cohort.fields], study.everyone)
+    return [
+        Text(
+            "Synthetic patients with the event were added inside each training fold until the two "
+            "groups were equal. Each model's baseline was then set on the real patients, and only "
+            "real patients were scored."
+        ),
+        *(
+            Chart(chart, title)
+            for title, chart in figures.smote_figures(sample, study.evidence).items()
+        ),
+    ]

@@ -1,0 +1,212 @@
+"""One cohort under one protocol: fits any model to any of its patients, as a runnable bundle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...bundles import Bundle
+from ...errors import InputError, listed, quote
+from ...evidence import Evidence
+from ...fields import Choice
+from ..design import Design
+from ..evaluation.cohort import Cohort
+from ..loading import load_model
+from ..metrics import Floats
+from ..model import Reference, SurvivalModel, common_parts
+from ..rules import Rule
+from .describe import spearman_screen
+from .fitting import Fit, Plan, fit_model
+from .protocol import MODEL_TITLES, Options, Protocol
+from .sample import Sample, fill_gaps
+
+MAX_HORIZONS = 5
+MAX_REFERENCE_PATIENTS = 1000
+#: N-MTLR keeps to the paper's inputs only if the cohort has this share of them.
+SHARE_OF_PAPERS_INPUTS = 0.8
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fitted model. `inputs` names what it was offered; `columns` are those it kept."""
+
+    model: SurvivalModel
+    fit: Fit
+    inputs: list[str]
+    columns: NDArray[np.intp]
+
+    def risks(self, x: Floats, times: Floats) -> Floats:
+        """From the study's full design matrix, with its gaps filled."""
+        return -np.expm1(-self.model.cumulative_hazard(x[:, self.columns], times))
+
+
+class Study:
+    """All fits share the design's centring and scaling, on which none of them depends."""
+
+    def __init__(
+        self,
+        cohort: Cohort,
+        protocol: Protocol,
+        options: Options,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        for name in options.models:
+            if name not in MODEL_TITLES:
+                raise InputError(f"{quote(name)} is not one of {listed(MODEL_TITLES, 'or')}.")
+        self.cohort, self.protocol, self.options = cohort, protocol, options
+        self.evidence = Evidence.TEACHING if cohort.simulated else Evidence.SITE
+        self.design = Design.standard(cohort.fields, cohort.values)
+        self.x = np.ascontiguousarray(self.design.matrix(cohort.values))
+        self.everyone = np.ones(len(cohort), dtype=bool)
+        self.horizons, self.unsupported_horizons = chosen_horizons(cohort, protocol, options)
+        self.plan = Plan(
+            self.horizons, cohort.limit_months, options.selection or protocol.selection, check
+        )
+        self._reference = _reference(cohort, options.seed)
+        self._rules = refusals(cohort, protocol)
+
+    def inputs(self, kind: str, rows: NDArray[np.bool_]) -> list[str]:
+        """The predictors offered to a kind of model that learns from these patients."""
+        names = [declared.name for declared in self.cohort.fields]
+        chosen = names
+        if kind == "cox":
+            chosen = [name for name in names if name not in self.protocol.not_for_cox]
+        elif kind == "n-mtlr" and self.options.mtlr_inputs == "spearman":
+            chosen = [names[one] for one in spearman_screen(self.cohort.take(rows))]
+        elif kind == "n-mtlr" and self.options.mtlr_inputs == "paper":
+            present = [name for name in names if name in self.protocol.mtlr_inputs]
+            if len(present) >= SHARE_OF_PAPERS_INPUTS * len(self.protocol.mtlr_inputs):
+                chosen = present
+        return chosen or names
+
+    def feature_sets(self) -> dict[str, list[str]]:
+        """The protocol's nested sets, each only if the cohort has a column that it adds."""
+        present = [declared.name for declared in self.cohort.fields]
+        sets, so_far = {}, set[str]()
+        for title, added in self.protocol.feature_sets.items():
+            if set(added) & set(present):
+                so_far |= set(added)
+                sets[title] = [name for name in present if name in so_far]
+        return sets
+
+    def columns(self, names: list[str]) -> NDArray[np.intp]:
+        return np.array([c for name in names for c in self.design.columns_of(name)], dtype=np.intp)
+
+    def sample(self, names: list[str], rows: NDArray[np.bool_]) -> Sample:
+        x = self.x[np.ix_(rows, self.columns(names))]
+        sizes = np.cumsum([len(self.design.columns_of(name)) for name in names])
+        groups = tuple(np.split(np.arange(sizes[-1]), sizes[:-1]))
+        time, event = self.cohort.months[rows], self.cohort.event[rows]
+        return Sample(fill_gaps(x, x), time, event, groups, self.options.smote, self.options.seed)
+
+    def train(
+        self,
+        kind: str,
+        rows: NDArray[np.bool_],
+        inputs: list[str] | None = None,
+        *,
+        ranges: bool = False,
+    ) -> Trained:
+        inputs = inputs or self.inputs(kind, rows)
+        self.plan.check()
+        fit = fit_model(kind, self.sample(inputs, rows), self.plan, ranges=ranges)
+        kept = [inputs[one] for one in fit.predictors]
+        columns = self.columns(kept)
+        design = Design(
+            tuple(map(self.design.field, kept)), tuple(self.design.terms[one] for one in columns)
+        )
+        settings, arrays = common_parts(
+            design,
+            self._reference,
+            outcome=self.protocol.outcome,
+            horizons_months=self.horizons,
+            max_months=self.plan.max_months,
+            rules=self._rules,
+            central_share=0.99,
+        )
+        bundle = Bundle(
+            name=f"{self.protocol.tool}-{kind}-{self.evidence.value}",
+            title=f"{self.protocol.title}, {MODEL_TITLES[kind]}",
+            kind=kind,
+            tool=self.protocol.tool,
+            evidence=self.evidence,
+            fields=design.fields,
+            settings=settings | fit.settings,
+            arrays=arrays | fit.arrays,
+            population=self.protocol.population,
+            cohort=self.cohort.counts(),
+            citation=self.protocol.citation,
+            holds_patient_rows=not self.cohort.simulated,
+        )
+        return Trained(load_model(bundle), fit, inputs, columns)
+
+
+def chosen_horizons(
+    cohort: Cohort, protocol: Protocol, options: Options
+) -> tuple[list[float], list[float]]:
+    """The horizons wanted that the cohort can support, and those that it cannot."""
+    wanted = sorted(
+        {*(options.horizons_months or protocol.horizons_months or _suitable_horizons(cohort))}
+    )
+    if len(wanted) > MAX_HORIZONS or not all(one > 0 for one in wanted):
+        raise InputError(f"Give up to {MAX_HORIZONS} horizons, each a number of months above zero.")
+    supported = cohort.require_horizons(wanted)
+    return supported, [one for one in wanted if one not in supported]
+
+
+def _suitable_horizons(cohort: Cohort) -> list[float]:
+    """Up to three round times that span the follow-up, the last with a tenth of patients left."""
+    end = min(cohort.limit_months, float(np.quantile(cohort.months, 0.9)))
+    for last, *earlier in (
+        (120, 24, 60),
+        (60, 12, 36),
+        (36, 12, 24),
+        (24, 6, 12),
+        (12, 3, 6),
+        (6, 1, 3),
+    ):
+        if last < end and cohort.supported([last]):
+            return cohort.supported([*earlier, last])
+    return [float(f"{end * share:.2g}") for share in (0.25, 0.5, 0.9)]
+
+
+def _reference(cohort: Cohort, seed: int) -> Reference:
+    """Training patients in random order, without outcomes. A gap takes a similar patient's value."""
+    random = np.random.default_rng(seed)
+    values = cohort.values.iloc[random.permutation(len(cohort))[:MAX_REFERENCE_PATIENTS]].copy()
+    for declared in cohort.fields:
+        donors = cohort.values.dropna(subset=declared.name)
+        given = [name for name in declared.given if name in values]
+        for row in values.index[values[declared.name].isna()]:
+            alike = donors[declared.name]
+            if given and (same := (donors[given[0]] == values.at[row, given[0]])).any():
+                alike = alike[same]
+            values.at[row, declared.name] = alike.iloc[random.integers(len(alike))]
+    return Reference(values.reset_index(drop=True), np.ones(len(values)))
+
+
+def refusals(cohort: Cohort, protocol: Protocol) -> list[Rule]:
+    """The protocol's, and any level or pairing that nobody had though chance would give some."""
+    choices = {one.name: one for one in cohort.fields if isinstance(one, Choice)}
+    rules = list(protocol.rules)
+    for name, declared in choices.items():
+        counts = cohort.values[name].value_counts()
+        for level in counts.index[counts == 0]:
+            reason = f"No patient in this model's cohort had {declared.label}: {level}."
+            rules.append(Rule(reason, levels={name: [level]}))
+        for other in (choices[one] for one in declared.given if one in choices):
+            if name in other.given and name > other.name:
+                continue
+            pairs = pd.crosstab(cohort.values[name], cohort.values[other.name])
+            for level, beside in product(pairs.index, pairs.columns):
+                expected = pairs.loc[level].sum() * pairs[beside].sum() / pairs.to_numpy().sum()
+                if pairs.at[level, beside] == 0 and expected >= 2:
+                    reason = (
+                        f"No patient in this model's cohort had both {declared.label}: {level} "
+                        f"and {other.label}: {beside}."
+                    )
+                    rules.append(Rule(reason, levels={name: [level], other.name: [beside]}))
+    return rules

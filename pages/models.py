@@ -1,0 +1,119 @@
+"""The models present, of every kind: activating, exporting, importing and deleting them."""
+
+import streamlit as st
+
+from core import registry
+from core.bundles import MAX_BYTES, Bundle, load_bundle, zip_bundle
+from core.evidence import Evidence
+from pages.shared.access import is_administrator
+from pages.shared.layout import download, escape, evidence_badge, guard, header, release
+from pages.shared.navigation import facts_link
+
+_TOOLS = {
+    "bot": "BOT recurrence",
+    "cervical-pfs": "Cervical progression-free survival",
+    "cervical-os": "Cervical overall survival",
+    "survival": "Other survival models",
+    "ct": "CT second read",
+    "ehr": "Early warning",
+}
+
+
+def render() -> None:
+    header(
+        "Models", "Every model on this machine. An active site model is the one its page prefers."
+    )
+    may_change = is_administrator()
+    if may_change:
+        _import()
+    bundles, damaged = registry.list_models()
+    active = registry.active_names()
+    for name, reason in damaged.items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(escape(f"{name}: {reason}"), icon=":material/warning:")
+            if may_change and not registry.is_built_in(name):
+                _delete(name)
+    for tool in dict.fromkeys([*_TOOLS, *(bundle.tool for bundle in bundles)]):
+        if members := [bundle for bundle in bundles if bundle.tool == tool]:
+            st.subheader(escape(_TOOLS.get(tool, tool)), anchor=False)
+            for bundle in sorted(members, key=lambda one: (one.name not in active, one.evidence)):
+                _card(bundle, is_active=bundle.name in active, may_change=may_change)
+
+
+def _card(bundle: Bundle, *, is_active: bool, may_change: bool) -> None:
+    name = bundle.name
+    with st.container(border=True, gap="xsmall", key=f"model-{name}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{escape(bundle.title)}**", width="content")
+            evidence_badge(bundle.evidence)
+            if is_active:
+                st.badge("Active", icon=":material/check:", color="green")
+        counts = [
+            f"{bundle.cohort[one]:,} {one}"
+            for one in ("patients", "events")
+            if isinstance(bundle.cohort.get(one), int)
+        ]
+        origin = "built in" if registry.is_built_in(name) else f"made {bundle.created}"
+        st.caption(escape(" · ".join([name, *counts, origin])))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            facts_link(name)
+            _export(bundle, may_change)
+            if may_change and bundle.evidence is Evidence.SITE and bundle.tool != "survival":
+                label, action = (
+                    ("Deactivate", registry.deactivate)
+                    if is_active
+                    else ("Activate", registry.activate)
+                )
+                if st.button(
+                    label,
+                    key=f"activate:{name}",
+                    icon=":material/power_settings_new:",
+                    type="tertiary",
+                ):
+                    action(name)
+                    st.rerun()
+            if may_change and not registry.is_built_in(name):
+                _delete(name)
+
+
+def _export(bundle: Bundle, may_change: bool) -> None:
+    def button(label: str, kind: str) -> None:
+        file_name = f"{bundle.name}-{bundle.version}.zip"
+        download(
+            label, lambda: zip_bundle(bundle), file_name, key=f"export:{bundle.name}", type=kind
+        )
+
+    if not bundle.holds_patient_rows:
+        button("Export", "tertiary")
+    elif may_change:
+        with st.popover("Export", icon=":material/download:", type="tertiary"):
+            st.markdown(
+                "This model holds rows derived from patients. Share it only as you would share their data."
+            )
+            button("Export with patient rows", "secondary")
+
+
+def _delete(name: str) -> None:
+    with st.popover("Delete", icon=":material/delete:", type="tertiary", key=f"ask:{name}"):
+        st.markdown(f"Delete **{escape(name)}** for good? Export it first to keep a copy.")
+        if st.button("Delete for good", key=f"delete:{name}", type="primary"):
+            registry.delete(name)
+            st.rerun()
+
+
+def _import() -> None:
+    count = st.session_state.get("models:imported", 0)
+    with st.expander("Import a model", icon=":material/upload:"), guard():
+        upload = st.file_uploader(
+            "A bundle's zip, as exported from GynRisk",
+            type="zip",
+            key=f"models:upload:{count}",
+            max_upload_size=MAX_BYTES >> 20,
+        )
+        if upload:
+            name = registry.install(load_bundle(upload.getvalue())).name
+            release(upload)
+            st.session_state["models:imported"], st.session_state["models:last"] = count + 1, name
+            st.rerun()
+    if name := st.session_state.pop("models:last", ""):
+        st.success(f"Imported **{escape(name)}**.", icon=":material/check:")

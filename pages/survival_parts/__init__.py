@@ -1,0 +1,1 @@
+"""Pieces of the pages that train and validate survival models."""

@@ -1,0 +1,38 @@
+"""Keeping a new model: saving it on this machine, and putting it behind its calculator."""
+
+import streamlit as st
+
+from core import registry
+from core.bundles import Bundle
+from core.evidence import Evidence
+from pages.shared.access import is_administrator
+from pages.shared.layout import escape
+from pages.shared.navigation import link
+
+_CALCULATORS = {"bot": "bot", "cervical-pfs": "cervical", "cervical-os": "cervical"}
+
+
+def keep_button(bundle: Bundle) -> None:
+    """One click saves the model and, if it is a site model with a calculator, activates it."""
+    calculator = _CALCULATORS.get(bundle.tool) if bundle.evidence is Evidence.SITE else None
+    saved: list[tuple[Bundle, str]] = st.session_state.setdefault("survival:saved", [])
+    if name := next((name for one, name in saved if one is bundle), None):
+        st.markdown(f":green[:material/check:] Saved as **{escape(name)}**", width="content")
+        link(calculator or "models", "Open the calculator" if calculator else "Open Models")
+    elif st.button(
+        "Save and use in the calculator" if calculator else "Save to Models",
+        type="primary",
+        icon=":material/save:",
+        disabled=not is_administrator(),
+        help="Stores the model in this machine's data folder"
+        + (
+            ", with its patients' inputs but no ids or outcomes."
+            if bundle.holds_patient_rows
+            else "."
+        ),
+    ):
+        name = registry.install(bundle).name
+        if calculator:
+            registry.activate(name)
+        saved[:] = [*saved[-5:], (bundle, name)]
+        st.rerun()

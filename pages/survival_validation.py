@@ -1,0 +1,84 @@
+"""Testing any survival model on a cohort, and recalibrating it into a site model."""
+
+import streamlit as st
+
+from core.registry import list_models
+from core.reports import Report, to_html
+from core.survival.evaluation.recalibration import Recalibrated, recalibrate
+from core.survival.evaluation.validation import validate, validation_cohort
+from core.survival.loading import KINDS, load_model
+from pages.shared.access import is_administrator
+from pages.shared.jobs import forget_job, job_result, start_job
+from pages.shared.layout import download, escape, evidence_badge, header, teaching_allowed
+from pages.shared.navigation import facts_link
+from pages.shared.reports import show_report
+from pages.shared.tables import edit_mapping, table_version
+from pages.survival_parts.cohort import choose_outcome, choose_table, read_once, show_counts
+from pages.survival_parts.keeping import keep_button
+
+KEY = "survival-validation"
+JOB = f"{KEY}:job"
+
+
+def render() -> None:
+    header(
+        "Validate and recalibrate",
+        "See how a survival model does on your own patients, and fit its risks to them.",
+    )
+    bundles = {bundle.name: bundle for bundle in list_models()[0] if bundle.kind in KINDS}
+    st.subheader("1. Model and cohort", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox(
+            "Model",
+            list(bundles),
+            format_func=lambda name: f"{bundles[name].title} · {name}",
+            key=f"{KEY}:model",
+            width=620,
+            persist_state="session",
+        )
+        facts_link(name)
+    model = load_model(bundles[name])
+    # The teaching networks were trained on seed 0.
+    table = choose_table(model.bundle.tool, key=KEY, seed=1)
+    if table is None:
+        forget_job(JOB)
+        return
+    st.subheader("2. Columns", anchor=False)
+    outcome = choose_outcome(table, model.bundle.tool, key=KEY)
+    mapping = edit_mapping(table, model.fields, key=KEY)
+    if outcome is None:
+        return
+    choices = repr((model.bundle.version, outcome, mapping))
+    cohort = read_once(
+        KEY, choices, lambda: validation_cohort(model, table, outcome, mapping, teaching=True)
+    )
+    # A result is shown only beside the choices that made it.
+    if st.session_state.get(f"{KEY}:choices") != (state := (table_version(KEY), choices)):
+        st.session_state[f"{KEY}:choices"] = state
+        forget_job(JOB)
+
+    st.subheader("3. Check and run", anchor=False)
+    show_counts(cohort)
+    consent = f"{KEY}:{table_version(KEY)}:teaching"
+    if not teaching_allowed(model.bundle.evidence, key=consent, is_example=cohort.simulated):
+        return
+    with st.container(horizontal=True):
+        if st.button("Confirm and validate", type="primary", icon=":material/fact_check:"):
+            start_job(JOB, "light", validate, model, cohort)
+        if st.button(
+            "Recalibrate",
+            icon=":material/tune:",
+            disabled=not is_administrator(),
+            help="Keeps the model's ranking of patients, and fits its level of risk to this cohort.",
+        ):
+            start_job(JOB, "light", recalibrate, model, cohort)
+    if result := job_result(JOB):
+        report: Report = result.report
+        st.header(escape(report.title), anchor=False)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if report.evidence:
+                evidence_badge(report.evidence)
+            download("Report", lambda: to_html(report), "validation-report.html", type="tertiary")
+            if isinstance(result, Recalibrated):
+                keep_button(result.bundle)
+        show_report(report, key=KEY)
