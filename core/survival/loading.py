@@ -13,6 +13,9 @@ KINDS = {
     "cox": ("cox", "CoxModel"),
     "cox-lasso": ("cox", "CoxModel"),
     "cox-boost": ("cox", "CoxModel"),
+    "rsf": ("learned", "ForestModel"),
+    "n-mtlr": ("learned", "MtlrModel"),
+    "deep": ("learned", "TwoHeadModel"),
 }
 
 
