@@ -23,14 +23,7 @@ def render() -> None:
     if st.session_state.get(STUDY) not in names:
         st.session_state.pop(STUDY, None)
     with toolbar:
-        name = names and st.selectbox(
-            "Study",
-            names,
-            key=STUDY,
-            width=220,
-            label_visibility="collapsed",
-            persist_state="session",
-        )
+        name = _study_picker(names) if names else None
         if is_administrator():
             creating.buttons()
     if creating.is_busy():
@@ -65,3 +58,9 @@ def render() -> None:
     else:
         with progress, guard():
             overview.progress(study)
+
+
+def _study_picker(names: list[str]) -> str:
+    return st.selectbox(
+        "Study", names, key=STUDY, width=220, label_visibility="collapsed", persist_state="session"
+    )

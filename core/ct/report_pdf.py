@@ -10,6 +10,7 @@ from ..pdf import to_pdf
 from ..reports import Block, Grid, Heading, Picture, Report, Text
 from .figures import key_image
 from .measure import measure
+from .models.endpoints import ENDPOINTS
 from .models.figures import largest_contributions
 from .models.results import Answer, Read, percent
 from .report import Finding, refusal_sentence, reportable, roma_sentence
@@ -63,7 +64,10 @@ def _finding(volume: Volume, finding: Finding) -> list[Block]:
     if finding.own_call:
         blocks.append(Text(f"The reader's own call: {finding.own_call}", "lead"))
     blocks.append(
-        Picture(key_image(volume, [outline], size.longest_axial.slice_index), "Widest slice")
+        Picture(
+            key_image(volume, [outline], size.longest_axial.slice_index),
+            f"{outline.name}: widest slice",
+        )
     )
     if read is None:
         return blocks
@@ -76,12 +80,13 @@ def _heat_maps(volume: Volume, finding: Finding, read: Read) -> list[Block]:
     pictures: list[Block] = []
     for endpoint, answer in read.answers.items():
         for network in (one for one in read.networks if one.answers.get(endpoint) == answer):
+            subject = ENDPOINTS[endpoint].positive
             index = network.key_slice(endpoint)
             image = key_image(
                 volume, [finding.outline], index, network.heat_map(endpoint, index), read.grade
             )
             pictures.append(
-                Picture(image, f"{answer.title}: what raised {network.label}'s highest slice score")
+                Picture(image, f"{finding.outline.name}: what raised the score for {subject}")
             )
     return pictures
 

@@ -234,7 +234,7 @@ def bounding_box(mask: np.ndarray) -> Box | None:
     slices = np.flatnonzero(mask.any(axis=(1, 2)))
     if not slices.size:
         return None
-    shadow = mask[slices[0] : slices[-1] + 1].any(axis=0)
+    shadow = np.any(mask[slices[0] : slices[-1] + 1], axis=0)
     rows, columns = (
         np.flatnonzero(shadow.any(axis=1)),
         np.flatnonzero(shadow.any(axis=0)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import secrets
 import threading
 from dataclasses import dataclass, field
@@ -97,3 +98,5 @@ def new_patient() -> None:
             del st.session_state[key]
         # Streamlit keeps the last run's callbacks for a while, and with them this object.
         old.study, old.series, old.outline_choices = None, None, []
+        # Her files may also be held in reference cycles, which are otherwise collected rarely.
+        gc.collect()

@@ -18,7 +18,7 @@ def desk(study: ReaderStudy) -> None:
         if problem := st.session_state.pop(PROBLEM, None):
             show_error(problem)
     standing = _identify(study)
-    task = standing and study.next_task(standing.reader.name)
+    task = study.next_task(standing.reader.name) if standing else None
     if not task:
         st.session_state.pop(CASE, None)
     if standing is None:

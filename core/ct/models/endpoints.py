@@ -11,7 +11,7 @@ class Endpoint:
 
 
 ENDPOINTS = {
-    "tumour": Endpoint("Tumour (ovarian cancer)", "Tumour", "No tumour"),
+    "tumour": Endpoint("Tumour (ovarian cancer)", "Cancer", "No cancer"),
     "eaoc": Endpoint("Endometriosis-associated cancer (EAOC)", "EAOC", "Not EAOC"),
     "malignant": Endpoint("Malignancy (borderline included)", "Malignant", "Benign"),
 }

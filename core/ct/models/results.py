@@ -9,7 +9,7 @@ from ...evidence import Evidence
 from .backbones import BACKBONES
 from .clinical import Clinical
 from .endpoints import ENDPOINTS
-from .voi import Voi
+from .voi import OUTSIDE, Voi
 
 CALL_THRESHOLD = 0.5
 
@@ -97,8 +97,10 @@ class NetworkRead:
         return self.voi.slice_indices
 
     def key_slice(self, endpoint: str) -> int:
-        """The slice with the highest score."""
-        return int(self.slice_indices[self.slice_scores[endpoint].argmax()])
+        """The slice with the highest score, leaving aside the slivers at the ends of the mass."""
+        areas = (self.voi.hu != OUTSIDE).sum(axis=(1, 2))
+        scores = np.where(areas >= areas.max() / 4, self.slice_scores[endpoint], -1)
+        return int(self.slice_indices[scores.argmax()])
 
     def heat_map(self, endpoint: str, slice_index: int) -> np.ndarray:
         """What raised a slice's score: [row, column], 0 to 1, or 0 if it was not scored."""

@@ -10,7 +10,7 @@ from .clinical import Clinical
 from .voi import MARGIN_MM
 
 NAME = "ct-teaching"
-PATIENTS = 200
+PATIENTS = 160  # 238 outlines, as in the slice paper
 # Cancers are over-represented, so that the EAOC endpoint has enough of both kinds to learn from.
 _KINDS = ("benign", "malignant", "eaoc", "benign", "eaoc", "malignant", "benign")
 _SEEDS_A_COHORT = 100_000

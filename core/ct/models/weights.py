@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...jobs import Progress, silent
+from ...jobs import Cancelled, Progress, silent
 from ...storage import atomic_file, data_home
 from .backbones import backbone
 
@@ -74,7 +74,9 @@ def download_weights(name: str, progress: Progress = silent) -> Path:
     progress(0, f"Downloading {network.label}")
     try:
         file = _download_checkpoint(name) if network.url else _download_from_hub(name, progress)
-    except OSError as error:
+    except Cancelled:
+        raise
+    except Exception as error:  # the two download clients share no class of error
         raise InputError(f"{network.label} could not be downloaded. {how_to_get(name)}") from error
     progress(0.95, "Checking the weights")
     return install_weights(name, file)

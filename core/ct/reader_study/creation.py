@@ -65,7 +65,16 @@ def create_study(
             number, truth = len(included) + 1, case.labels["malignant"]
             aid = _aid(model, volume, _unnamed(outline), known)
             included.append(
-                StudyCase(number, case.patient_id, case.name, truth, *astuple(known), aid)
+                StudyCase(
+                    number,
+                    case.patient_id,
+                    case.name,
+                    truth,
+                    known.age,
+                    known.ca125,
+                    known.side,
+                    aid,
+                )
             )
             image_file, outline_file = case_files(staged, number)
             image_file.write_bytes(image_to_nifti(volume))

@@ -97,7 +97,8 @@ class DicomFile:
             self.pixel_offset = stream.tell()
             meta = self._dataset.file_meta
             self.syntax = str(meta.get("TransferSyntaxUID") or ExplicitVRLittleEndian)
-            self.implicit, self.little_endian = self._dataset.original_encoding
+            self.implicit = bool(self._dataset.original_encoding[0])
+            self.little_endian = bool(self._dataset.original_encoding[1])
             self.sop_class = str(self.get("SOPClassUID") or meta.get("MediaStorageSOPClassUID", ""))
             self.modality = self.text("Modality").upper()
             self._per_frame = self.get("PerFrameFunctionalGroupsSequence")

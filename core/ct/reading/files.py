@@ -135,7 +135,7 @@ def _loose_files(source: Source) -> Iterator[File]:
 
 def _disk_file(path: Path, name: str) -> File:
     try:
-        return _file(name, path.stat().st_size, partial(open, path, "rb"))
+        return _file(name, path.stat().st_size, lambda: path.open("rb"))
     except OSError as error:
         raise InputError(
             f"The file {quote(path, 200)} cannot be read: {error.strerror}."

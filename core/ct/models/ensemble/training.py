@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LassoCV
+from sklearn.linear_model import Lasso, LassoCV
 
 from ....jobs import Progress, portion
 from ...radiomics.features import DEFAULT_SETTINGS
@@ -130,13 +130,17 @@ def select_features(
 
 
 def lasso(features: np.ndarray, labels: np.ndarray, folds: Sequence[np.ndarray]) -> np.ndarray:
-    """The columns that LASSO keeps at the penalty with the least held-out error; at least one."""
+    """The columns kept at the largest penalty within a standard error of the best; never none."""
     standard = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)
+    targets = labels.astype(float)
     splits = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in folds]
     # Near-duplicate features converge slowly, but which of them are kept settles long before.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LassoCV(alphas=20, eps=0.03, cv=splits, tol=1e-3, max_iter=300).fit(
-            standard, labels.astype(float)
+        path = LassoCV(alphas=20, eps=0.03, cv=splits, tol=1e-3, max_iter=300).fit(
+            standard, targets
         )
+        errors = path.mse_path_.mean(axis=1)
+        tolerated = errors.min() + path.mse_path_[errors.argmin()].std(ddof=1) / np.sqrt(len(folds))
+        fitted = Lasso(path.alphas_[errors <= tolerated].max()).fit(standard, targets)
     kept = np.flatnonzero(np.abs(fitted.coef_) > 1e-9)
     return kept if kept.size else np.abs(labels @ standard).argmax(keepdims=True)

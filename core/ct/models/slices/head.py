@@ -24,16 +24,19 @@ class Head:
         )
 
     def evidence_maps(self, maps: np.ndarray) -> np.ndarray:
-        """Grad-CAM of [slice, channel, row, column] maps, scaled so that the strongest place is 1.
+        """Grad-CAM of [slice, channel, row, column] maps. A slice's peak is its score.
 
-        A place gets its features, less the training mean, times the gradient of the logit.
+        A place gets its features, less the training mean, times the gradient of the logit. Tying
+        the peak to the score keeps a slice that scores low from glowing.
         """
-        active = self._units(maps.mean(axis=(2, 3))) > 0
+        features = maps.mean(axis=(2, 3))
+        active = self._units(features) > 0
         gradient = (active * self.output) @ self.hidden.astype(np.float32).T / self.scale
         evidence = (
             np.einsum("sc,scrk->srk", gradient, maps) - (gradient @ self.centre)[:, None, None]
         )
-        return np.maximum(evidence, 0) / max(float(evidence.max()), 1e-9)
+        peaks = np.maximum(evidence.max(axis=(1, 2)), 1e-9)
+        return np.maximum(evidence, 0) * (self.scores(features) / peaks)[:, None, None]
 
     def _units(self, features: np.ndarray) -> np.ndarray:
         return ((features - self.centre) / self.scale) @ self.hidden.astype(

@@ -75,7 +75,7 @@ def _runtime(name: str, digest: str, full_precision: bool) -> Runtime:
         data_home() / "converted" / f"{name}-{digest[:16]}-{openvino.__version__.partition('-')[0]}"
     )
     if not folder.is_dir():
-        converted = _convert(name)
+        converted = convert(name)
         try:
             with atomic_folder(folder) as temporary:
                 openvino.save_model(converted, temporary / "network.xml", compress_to_fp16=False)
@@ -85,7 +85,8 @@ def _runtime(name: str, digest: str, full_precision: bool) -> Runtime:
     return Runtime(folder / "network.xml", full_precision)
 
 
-def _convert(name: str) -> openvino.Model:
+def convert(name: str) -> openvino.Model:
+    """The backbone in OpenVINO's own form, for one slice at a time."""
     import torch
 
     from .networks import load_network

@@ -27,7 +27,7 @@ from .networks import load_network, training_device
 EPOCHS = 100
 FOLDS = 5
 # The first point is the one that a quick run takes.
-HEAD_GRID = list(product((0.4, 0.0, 0.8), (1e-4, 0.0, 1e-3, 1e-2)))  # dropout, L1
+HEAD_GRID = list(product((0.4, 0.0, 0.8), (1e-4, 0.0, 1e-3)))  # dropout, L1
 
 
 def slice_features(
