@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from core.ehr.dataset import Dataset
-from core.ehr.library import scores_folder
+from core.ehr.library import score_saved, scores_folder
 from core.ehr.model import EarlyWarningModel
-from core.ehr.records import month_end, month_of, to_dates
-from core.ehr.scoring import score_dataset
+from core.ehr.records import to_dates
 from core.ehr.trajectory import month_name, read_patient
 from core.ehr.worklist import worklist
+from core.jobs import Lane
 from core.spreadsheets import to_csv
 from pages.ehr_parts.choices import choose_dataset, choose_model
 from pages.ehr_parts.patient import hold_patient
@@ -46,35 +45,38 @@ def render() -> None:
         st.warning(escape(caution), icon=":material/warning:")
     scores = scores_folder(dataset, model)
     if not scores.exists():
-        _score(model, dataset, scores, key)
+        _score(model, dataset, key)
     if scores.exists():
         _show(model, dataset, scores, key)
 
 
-def _score(model: EarlyWarningModel, dataset: Dataset, scores: Path, key: str) -> None:
+def _score(model: EarlyWarningModel, dataset: Dataset, key: str) -> None:
     quick = dataset.patients <= _QUICK_PATIENTS
     label = f"Score {dataset.scorable:,} patients"
     if (quick and not has_job(key)) or (not is_running(key) and st.button(label, type="primary")):
-        lane = "light" if quick else "training"
-        start_job(key, lane, score_dataset, model, dataset, scores, teaching=True)  # type: ignore[arg-type]
+        lane: Lane = "light" if quick else "training"
+        start_job(key, lane, score_saved, model, dataset)
     job_result(key)
 
 
+@st.cache_data(scope="session", max_entries=2, show_spinner=False)
+def _listed(scores: Path, month: str, fingerprint: str) -> pd.DataFrame:
+    return worklist(scores, month)
+
+
 def _show(model: EarlyWarningModel, dataset: Dataset, scores: Path, key: str) -> None:
-    days = month_end(np.arange(month_of(dataset.last_day), month_of(dataset.first_day) - 1, -1))
+    days = dataset.month_ends[::-1]
     headline = st.container(border=True)
     filters = st.container(horizontal=True, vertical_alignment="bottom")
-    kept = {"persist_state": "session"}
     day = filters.selectbox(
-        "Month", days.tolist(), format_func=month_name, key=f"{key}:month", width=170, **kept
+        "Month",
+        days.tolist(),
+        format_func=month_name,
+        key=f"{key}:month",
+        width=170,
+        persist_state="session",
     )
-    held = st.session_state.get("ehr:worklist")
-    if held is None or held[0] != (key, day):
-        held = st.session_state["ehr:worklist"] = (
-            (key, day),
-            worklist(scores, str(to_dates(day))[:7]),
-        )
-    listed: pd.DataFrame = held[1]
+    listed = _listed(scores, str(to_dates(day))[:7], dataset.fingerprint)
     is_new = listed["months_over"] == 1
     headline.markdown(
         f"**Over the threshold in {month_name(day)}: {len(listed):,}, of whom "
@@ -86,11 +88,13 @@ def _show(model: EarlyWarningModel, dataset: Dataset, scores: Path, key: str) ->
     )
 
     labels = sorted(variable.label for variable in model.scorer.inputs)
-    reasons = filters.multiselect("Adds most", labels, key=f"{key}:reasons", width=240, **kept)
-    search = filters.text_input(
-        "Patient id", key=f"{key}:id", width=140, autocomplete="off", **kept
+    reasons = filters.multiselect(
+        "Adds most", labels, key=f"{key}:reasons", width=240, persist_state="session"
     )
-    only_new = filters.toggle("New alerts only", key=f"{key}:new", **kept)
+    search = filters.text_input(
+        "Patient id", key=f"{key}:id", width=140, autocomplete="off", persist_state="session"
+    )
+    only_new = filters.toggle("New alerts only", key=f"{key}:new", persist_state="session")
     keep = listed["patient_id"].str.contains(search.strip(), case=False, regex=False)
     keep &= (is_new | (not only_new)) & (listed["main_reason"].isin(reasons) | (not reasons))
     shown = listed[keep]

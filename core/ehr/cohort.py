@@ -100,6 +100,11 @@ def load_cohort(dataset: Dataset, *, gap_days: int, extended_outcome: bool, seed
         cases = group.diagnosis < NEVER
         group.split[cases] = np.searchsorted(ends, group.diagnosis[cases])
     cohort = Cohort(variables, groups, dataset.first_day, (*ends, dataset.last_day))
+    _check_sizes(cohort)
+    return cohort
+
+
+def _check_sizes(cohort: Cohort) -> None:
     for split, name in enumerate(SPLIT_NAMES):
         for cases, fewest in ((True, FEWEST_CASES[split]), (False, 20)):
             if (found := cohort.count(split, cases=cases)) < fewest:
@@ -108,7 +113,6 @@ def load_cohort(dataset: Dataset, *, gap_days: int, extended_outcome: bool, seed
                     f"{'cases' if cases else 'controls'}, and needs at least {fewest}. "
                     "Use an export with more patients."
                 )
-    return cohort
 
 
 def split_ends(case_days: np.ndarray) -> tuple[int, int]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError, quote
-from .records import NEVER, Records
+from .records import NEVER, Records, month_end, month_of
 from .variables import SIMULATED, Variables, load_variables
 
 FORMAT_VERSION = 1
@@ -53,6 +53,11 @@ class Dataset:
     def is_example(self) -> bool:
         """Whether our own simulator made it, so that it cannot hold a real patient."""
         return self.source == "simulator"
+
+    @property
+    def month_ends(self) -> np.ndarray:
+        """The days on which patients are scored."""
+        return month_end(np.arange(int(month_of(self.first_day)), int(month_of(self.last_day)) + 1))
 
     def read_shard(self, shard: int, subject_id: int | None = None) -> Records:
         """The events of a shard's patients, or of one of them."""

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -14,12 +15,15 @@ from ..storage import data_home, remove_folder
 from .dataset import Dataset, open_dataset
 from .importing.pipeline import ImportOptions, import_records
 from .model import EarlyWarningModel
+from .scoring import score_dataset
 from .settings import Settings
 from .simulate import simulate_dataset
 
 Uploads = Sequence[tuple[str, bytes]]  # each file's name and content
 EXAMPLE_NAME = "simulated-example"
 EXAMPLE_WOMEN, EXAMPLE_SEED = 8000, 3
+
+_scoring = threading.Lock()
 
 
 def dataset_folder(name: str) -> Path:
@@ -56,6 +60,14 @@ def example_dataset() -> Dataset:
 
 def scores_folder(dataset: Dataset, model: EarlyWarningModel) -> Path:
     return dataset.folder / "scores" / f"{model.name}-{model.version}"
+
+
+def score_saved(model: EarlyWarningModel, dataset: Dataset, *, progress: Progress = silent) -> None:
+    """Score a saved dataset. A second user who asks at the same time waits, and finds it done."""
+    with _scoring:
+        score_dataset(
+            model, dataset, scores_folder(dataset, model), teaching=True, progress=progress
+        )
 
 
 def train_and_install(

@@ -119,8 +119,8 @@ def load_model(model: Bundle | Path | str) -> EarlyWarningModel:
         log_odds = np.split(bundle.arrays["log_odds"], ends)
         cuts = np.split(bundle.arrays["cuts"], ends - np.arange(1, len(ends) + 1))
         terms = {
-            term["name"]: Term(*arrays, term["median"], term["importance"])
-            for term, *arrays in zip(settings["terms"], cuts, log_odds, strict=True)
+            term["name"]: Term(edges, steps, term["median"], term["importance"])
+            for term, edges, steps in zip(settings["terms"], cuts, log_odds, strict=True)
         }
         named = {variable.name: variable for variable in (AGE, *variables.items)}
         inputs = tuple(named[name] for name in settings["inputs"])

@@ -113,8 +113,8 @@ class Records:
     def in_population(self) -> np.ndarray:
         """Whether each patient has a date of birth and, on record, only the sex asked for."""
         female, male = self.first_day(FEMALE) < NEVER, self.first_day(MALE) < NEVER
-        sex = {"female": female & ~male, "male": male & ~female, "any": True}[self.variables.sex]
-        return (self.birth < NEVER) & sex
+        by_sex = {"female": female & ~male, "male": male & ~female, "any": np.ones_like(male)}
+        return (self.birth < NEVER) & by_sex[self.variables.sex]
 
     @cached_property
     def stop(self) -> np.ndarray:

@@ -3,12 +3,12 @@
 Finished shards collect in a hidden folder beside the output, which appears only when it is whole.
 """
 
-import json
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from ..errors import InputError
 from ..jobs import Progress, silent
-from ..storage import atomic_file, write_atomically
+from ..storage import atomic_file
 from .dataset import Dataset
 from .model import EarlyWarningModel
 from .records import month_end, month_of, to_dates
@@ -116,8 +116,7 @@ def score_dataset(
         raise InputError(f"{out} already holds scores. Choose a new path, or add --update.")
     first_day = _first_new_day(earlier, model, dataset) if earlier else dataset.first_day
 
-    task = ShardTask(model, dataset, first_day, info, work / "parts")
-    _prepare(work, json.dumps([asdict(info), first_day]).encode())
+    task = ShardTask(model, dataset, first_day, info, _parts_folder(work, (info, first_day)))
     waiting = [shard for shard in range(dataset.shards) if not task.path(shard).exists()]
     resumed = dataset.shards - len(waiting)
     progress(resumed / dataset.shards, f"Scoring {len(waiting):,} shards")
@@ -158,13 +157,13 @@ def _first_new_day(earlier: ScoresInfo, model: EarlyWarningModel, dataset: Datas
     return first_day
 
 
-def _prepare(work: Path, identity: bytes) -> None:
-    """Keep what an interrupted run left only if it was this very run."""
-    marker = work / "run.json"
-    if not marker.exists() or marker.read_bytes() != identity:
-        shutil.rmtree(work, ignore_errors=True)
-        work.mkdir(mode=0o700, parents=True)
-        write_atomically(marker, identity)
+def _parts_folder(work: Path, identity: object) -> Path:
+    """Where this run's shards collect. What a different run left behind is dropped."""
+    folder = work / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    work.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for other in set(work.iterdir()) - {folder}:
+        shutil.rmtree(other, ignore_errors=True)
+    return folder
 
 
 def _in_threads(task: ShardTask, shards: Sequence[int]) -> Iterator[None]:

@@ -203,7 +203,7 @@ def test_a_cluster_finishes_when_one_of_its_two_workers_is_killed(
 
         def kill_one(fraction, message):
             if message.startswith("Scored 2 of"):
-                done_at_kill.append(len(list(tmp_path.glob(".scores.scoring/parts/*.parquet"))))
+                done_at_kill.append(len(list(tmp_path.glob(".scores.scoring/*/2018*.parquet"))))
                 workers[0].kill()
 
         try:

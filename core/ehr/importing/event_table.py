@@ -90,7 +90,7 @@ def _stage(
 
     # A row of a table of patients is counted by the first fact that it gives.
     counted = not has_events
-    for name, code in (("birth_date", BIRTH), ("sex", None), ("death_date", DEATH)):
+    for name, code in (("birth_date", BIRTH), ("sex", ""), ("death_date", DEATH)):
         if column[name]:
             text = source.text(column[name])
             staging.add(

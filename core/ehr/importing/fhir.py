@@ -51,7 +51,8 @@ def fhir_files(files: Sequence[Path]) -> list[Path]:
 
 
 def stage_fhir(staging: Staging, files: Sequence[Path], tick: Callable[[float], None]) -> None:
-    db, rows = staging.db, []
+    db = staging.db
+    rows: list[_Row] = []
     db.from_arrow(_SCHEMA.empty_table()).create("resources")
 
     def flush() -> None:

@@ -165,7 +165,7 @@ class Staging:
 
         text = decode(head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head)
         separator = find_separator(text)
-        header = find_header(list(islice(split_rows(text, separator, strict=False), HEAD_ROWS)))
+        header = find_header(list(islice(split_rows(text, separator), HEAD_ROWS)))
         if header is None:
             raise InputError("The file has no row of column names.")
         columns = ", ".join(f"{literal(name)}: 'varchar'" for name in header.names)
