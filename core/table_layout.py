@@ -63,7 +63,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header | None:
     names, first = head[position], position + 1
     while first < len(head):
         if _is_units_row(head[first]):
-            units = [unit.strip("()[]") for unit in head[first]] + [""] * len(names)
+            units = [unit.strip("()[]-") for unit in head[first]] + [""] * len(names)
             names = [f"{n} ({u})" if n and u else n for n, u in zip(names, units, strict=False)]
         elif not _is_second_header(head[first], head[position]):
             break
@@ -83,7 +83,7 @@ def _name_count(row: list[str]) -> int:
 
 def _is_units_row(row: list[str]) -> bool:
     filled = [cell.casefold() for cell in row if cell.strip("-")]
-    return bool(filled) and all(_UNIT.fullmatch(cell) for cell in filled)
+    return any(row) and all(_UNIT.fullmatch(cell) for cell in filled)
 
 
 def _is_second_header(row: list[str], names: list[str]) -> bool:

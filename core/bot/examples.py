@@ -14,7 +14,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "ca19_9": "14",
         "he4": "52",
         "age": "29",
-        "parity": "no",
+        "parous": "no",
     }
     | _COMMON
     | _CONSERVATIVE,
@@ -27,7 +27,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "ca19_9": "22",
         "he4": "75",
         "age": "58",
-        "parity": "yes",
+        "parous": "yes",
     }
     | _COMMON
     | _STAGED,
@@ -38,7 +38,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "presenting_symptom": "abdominal pain",
         "histology": "serous",
         "age": "36",
-        "parity": "yes",
+        "parous": "yes",
     }
     | _COMMON
     | _STAGED

@@ -5,7 +5,7 @@ _COMMON = {
     "bmi": "27",
     "hypertension": "no",
     "diabetes": "no",
-    "hypercholesterolemia": "no",
+    "hypercholesterolaemia": "no",
     "beta_blocker": "no",
     "systolic_bp": "124",
     "diastolic_bp": "72",
@@ -23,8 +23,8 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "albumin": "3.9",
         "platelets": "340",
         "age": "52",
-        "wbc": "8.8",
-        "hemoglobin": "11.6",
+        "white_cells": "8.8",
+        "haemoglobin": "11.6",
     }
     | _COMMON,
     "Age 41, stage IB2, hysterectomy": {
@@ -37,8 +37,8 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "albumin": "4.3",
         "platelets": "270",
         "age": "41",
-        "wbc": "7.1",
-        "hemoglobin": "13.1",
+        "white_cells": "7.1",
+        "haemoglobin": "13.1",
     }
     | _COMMON,
     "Age 47, stage IIIC1, blood tests unknown": {

@@ -21,6 +21,7 @@ HORIZON_MONTHS = 48.0
 PATIENTS = 660
 _NEW_PATIENTS = 4000
 _PREDICTORS = 10
+_TREES = 60
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Lesson:
     risk_figure: go.Figure
 
 
-def run(event_share: float = 0.115, signal: float = 0.4, progress: Progress = silent) -> Lesson:
+def run(event_share: float = 0.115, signal: float = 0.8, progress: Progress = silent) -> Lesson:
     """`signal` is the spread of the true log hazard: at 0 the predictors are pure noise.
 
     The model is a random survival forest. None is kept.
@@ -60,7 +61,7 @@ def run(event_share: float = 0.115, signal: float = 0.4, progress: Progress = si
         held_out = assign_folds(patients.event, 10, seed=0) < 3
         training, test = patients.take(~held_out), patients.take(held_out)
         cuts = time_grid(training.time, training.event, [HORIZON_MONTHS], 100)
-        forest = grow_forest(training, cuts, [], lambda: None)
+        forest = grow_forest(training, cuts, [], lambda: None, size=_TREES)
         weights = (
             on_grid(forest, [training], cuts).arrays["factors"][0]
             * exposure(np.array([HORIZON_MONTHS]), cuts)[0]

@@ -100,7 +100,7 @@ class TwoHeadNetwork(Network):
 
     def time_share(self, x: Floats) -> Floats:
         """The predicted time to the event, as a share of the grid's length (1: that or later)."""
-        return np.clip(self._head(x, "time", 0)[:, 0].astype(float), 0, 1)
+        return np.exp(np.minimum(self._head(x, "time", 0)[:, 0].astype(float), 0))
 
     def _head(self, x: Floats, head: str, version: int) -> Singles:
         inputs = squashed(x, self.centre, self.scale)

@@ -89,14 +89,14 @@ class TwoHeadModel(GridModel):
     def predicted_months(self, values: pd.DataFrame) -> Floats:
         """Each patient's median time to the event; infinite where it lies past `max_months`.
 
-        It comes from the time head where every input is known, and otherwise from her curve.
+        The time head gives it where every input is known and both heads place it within those
+        months. Otherwise it is read off her curve, so that the two never contradict each other.
         """
         times = np.linspace(0, self.max_months, 121)
         months = median_months(point_risks(self, values, times), times)
         if self.has_time_head:
-            x = self.design.matrix(values)
-            known = ~np.isnan(x).any(axis=1)
-            months[known] = self.head_months(x[known])
+            head = self.head_months(self.design.matrix(values))
+            months = np.where(np.maximum(head, months) < self.max_months, head, months)
         return np.where(months < self.max_months, months, np.inf)
 
 

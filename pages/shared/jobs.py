@@ -84,3 +84,11 @@ def _progress(key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(job.fraction, escape(job.message))
         st.button("Cancel", key=f"cancel:{key}", on_click=job.cancel)
+
+
+def result_for(key: str, lane: Lane, function: Callable[..., Any], *args: Any) -> Any:
+    """`job_result` for a job that starts by itself, and again whenever its arguments change."""
+    if st.session_state.get(f"job-arguments:{key}") != args:
+        st.session_state[f"job-arguments:{key}"] = args
+        start_job(key, lane, function, *args)
+    return job_result(key)

@@ -18,7 +18,11 @@ MAX_LEAVES = 100
 
 
 def grow_forest(
-    sample: Sample, cuts: Floats, resamples: list[Sample], check: Callable[[], None]
+    sample: Sample,
+    cuts: Floats,
+    resamples: list[Sample],
+    check: Callable[[], None],
+    size: int = TREES,
 ) -> Forest:
     """The forest and, as its further versions, a small one for each of `resamples`."""
     from sksurv.tree import SurvivalTree
@@ -32,7 +36,7 @@ def grow_forest(
         at_risk = time_at_risk(part.time, part.event, cuts)
         # The log-rank split costs time for each distinct time, so it is given the grid's.
         outcome = Surv.from_arrays(events.any(axis=1), np.searchsorted(cuts[1:], part.time) + 1.0)
-        for _ in range(TREES_PER_RESAMPLE if version else TREES):
+        for _ in range(TREES_PER_RESAMPLE if version else size):
             check()
             rows = random.integers(len(part), size=min(len(part), MAX_PATIENTS_PER_TREE))
             rows[0] = random.choice(np.flatnonzero(events.any(axis=1)))

@@ -71,7 +71,7 @@ def _two_head_targets(sample: Sample, cuts: Floats) -> Floats:
 def _two_head_loss(layers: Layers, inputs: Tensor, targets: Tensor, dropout: Dropout) -> Tensor:
     event, time, weight = targets.unbind(dim=-1)
     trunk = _hidden(layers, inputs, dropout, "first", "second")
-    score, predicted = (
+    score, log_time = (
         _linear(layers, f"{head}_out", _hidden(layers, trunk, dropout, head))[..., 0]
         + _linear(layers, f"{head}_direct", inputs)[..., 0]
         for head in ("risk", "time")
@@ -79,6 +79,7 @@ def _two_head_loss(layers: Layers, inputs: Tensor, targets: Tensor, dropout: Dro
     hazard = torch.exp(score - score.detach().amax(dim=-1, keepdim=True)) + 1e-12
     at_risk = hazard.flip(-1).cumsum(dim=-1).flip(-1)
     partial_likelihood = (event * torch.log(hazard / at_risk)).mean(dim=-1)
+    predicted = torch.exp(log_time.clamp(max=5))
     # Past the grid's end, a later prediction is no further from the truth.
     error = torch.where(time < 1, (predicted - time).abs(), torch.relu(1 - predicted))
     return TIME_WEIGHT * (weight * error).mean(dim=-1) - partial_likelihood
@@ -88,9 +89,8 @@ def _start_flat(layers: Layers, sample: Sample, cuts: Floats) -> None:
     for name in ("risk_out", "risk_direct", "time_out", "time_direct"):
         layers[f"{name}.weight"].zero_()
     curve = kaplan_meier(sample.time, sample.event)
-    layers["time_out.bias"] += float(
-        np.append(curve.times[curve.survival <= 0.5], cuts[-1]).min() / cuts[-1]
-    )
+    median = np.append(curve.times[curve.survival <= 0.5], cuts[-1]).min()
+    layers["time_out.bias"] += float(np.log(np.clip(median / cuts[-1], 0.01, 1)))
 
 
 def _mtlr_shapes(inputs: int, intervals: int) -> dict[str, tuple[int, int]]:

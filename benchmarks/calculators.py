@@ -1,0 +1,119 @@
+"""The calculators beside a bare Streamlit page, and table scoring beside lifelines."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lifelines import CoxPHFitter
+
+from benchmarks.harness import Timing, command_seconds, median_seconds
+from benchmarks.page_clock import click_seconds, stage_click_seconds
+from core.survival.estimate import point_risks
+from core.survival.loading import load_model
+from tests import browser as ui
+
+BARE = [sys.executable, "-m", "streamlit", "run", str(Path(__file__).with_name("bare_page.py"))]
+BARE_NAME = "bare page, 3 charts"
+
+# What a lifelines user would run: read, encode, predict and write, with no checks and no ranges.
+_LIFELINES_SCRIPT = """
+import pickle, sys, pandas
+fitter = pickle.load(open(sys.argv[1], "rb"))
+x = pandas.get_dummies(pandas.read_csv(sys.argv[2]), dtype=float)
+(1 - fitter.predict_survival_function(x, times=[12, 36, 60]).T).to_csv(sys.stdout)
+"""
+
+
+def run() -> list[Timing]:
+    with tempfile.TemporaryDirectory() as folder, ui.chromium() as browser:
+        return [*_pages(Path(folder), browser), *_tables(Path(folder), browser)]
+
+
+def _pages(folder: Path, browser: Any) -> list[Timing]:
+    starts: dict[str, list[float]] = {"bare": [], "bot": [], "cervical": []}
+    clicks: dict[str, list[float]] = {"bare": [], "bot": [], "network": []}
+    for _ in range(3):
+        for name, laps in starts.items():
+            page, started = ui.new_page(browser), time.perf_counter()
+            with ui.running_app(folder, command=BARE if name == "bare" else None) as app:
+                page.goto(app.url if name == "bare" else f"{app.url}/{name}")
+                click_seconds(page.get_by_role("button", name="Load example").first)
+                laps.append(time.perf_counter() - started)
+                if name == "bot":
+                    ui.fill(page, "HE4 (pmol/L)", 60)  # no longer the example: the network hides
+                if name in clicks:
+                    clicks[name].append(stage_click_seconds(page))
+                if name == "bot":
+                    page.get_by_text("Show the teaching model").click()
+                    page.get_by_text("SHAP values:").wait_for()
+                    clicks["network"].append(stage_click_seconds(page))
+                page.context.close()
+    start, click = ({k: statistics.median(v) for k, v in laps.items()} for laps in (starts, clicks))
+    rows = [
+        ("BOT: start to first result", start["bot"], start["bare"]),
+        ("Cervical: start to first result", start["cervical"], start["bare"]),
+        ("BOT: click to result", click["bot"], click["bare"]),
+        ("BOT: click to result, with network and SHAP", click["network"], click["bare"]),
+    ]
+    return [Timing(name, "page", "1 patient", ours, BARE_NAME, bare) for name, ours, bare in rows]
+
+
+def _tables(folder: Path, browser: Any) -> list[Timing]:
+    model, random, timings = load_model("cervical-cox-pfs"), np.random.default_rng(5), []
+    horizons = list(model.horizons_months)
+
+    def patients(count: int) -> pd.DataFrame:
+        rows = random.choice(len(model.reference.weights), count, p=model.reference.weights)
+        values = model.reference.values.iloc[rows].reset_index(drop=True)
+        for name in values.select_dtypes("float"):
+            values[name] = (values[name] * random.uniform(0.95, 1.05, count)).round(2)
+        return values
+
+    known = patients(768)
+    columns = pd.get_dummies(known, drop_first=True, dtype=float).columns
+    training = pd.get_dummies(known, dtype=float)[columns]
+    training = training.assign(time=random.exponential(60, 768), event=random.random(768) < 0.3)
+    fitter = CoxPHFitter(penalizer=0.1).fit(training, "time", "event")
+    pd.to_pickle(fitter, folder / "fitter.pickle")
+
+    for count in (10_000, 100_000):
+        values, size, file = patients(count), f"{count:,} patients", folder / "patients.csv"
+        encoded = pd.get_dummies(values, dtype=float)[columns]
+        ours = median_seconds(lambda v=values: point_risks(model, v, horizons), 15)
+        peer = median_seconds(lambda x=encoded: fitter.predict_survival_function(x, horizons), 15)
+        timings.append(Timing("Point risks", "Python", size, ours, "lifelines", peer))
+
+        values.to_csv(file, index=False)
+        script = [sys.executable, "-c", _LIFELINES_SCRIPT, folder / "fitter.pickle", file]
+        peer = median_seconds(
+            lambda s=script: subprocess.run(s, check=True, capture_output=True), 3
+        )
+        ours = command_seconds("predict", "cervical-cox-pfs", file)
+        name = "Score a table, with checks and ranges"
+        timings.append(
+            Timing(name, "command line", size, ours, "lifelines script, no ranges", peer)
+        )
+        timings.append(
+            Timing(name, "page", size, _page_table(folder, browser, file), note="2 models")
+        )
+    return timings
+
+
+def _page_table(folder: Path, browser: Any, file: Path) -> float:
+    page = ui.new_page(browser)
+    with ui.running_app(folder) as app:
+        ui.visit(page, app, "cervical")
+        ui.open_tab(page, "A table of patients")
+        started = time.perf_counter()
+        page.locator('input[type="file"]').set_input_files(file)
+        page.get_by_role("button", name="Confirm and score").click()
+        page.get_by_text("patients scored").nth(1).wait_for()
+        seconds = time.perf_counter() - started
+    page.context.close()
+    return seconds

@@ -1,0 +1,29 @@
+"""Lesson: reading a nomogram, on patients drawn from the BOT model's reference cohort."""
+
+import numpy as np
+
+from ..fields import Choice, Field
+from ..survival.assessment import Assessment, assess
+from ..survival.loading import load_model
+
+HORIZON_MONTHS = 48
+
+
+def practice_patient(seed: int) -> Assessment:
+    """A patient whose risk lies on the printed part of the axes."""
+    model, random = load_model("bot-cox"), np.random.default_rng(seed)
+    while True:
+        row = model.reference.values.iloc[
+            random.choice(len(model.reference.weights), p=model.reference.weights)
+        ]
+        patient = assess(model, {f.name: _entry(f, row[f.name], random) for f in model.fields})
+        if not patient.side and patient.answers[0].chance >= 0.02:
+            return patient
+
+
+def _entry(declared: Field, value: object, random: np.random.Generator) -> object:
+    """A marker gets a value well to its side of the threshold."""
+    if isinstance(declared, Choice) or declared.threshold is None:
+        return value
+    factors = (1.3, 3) if declared.threshold.is_above(value) else (0.25, 0.8)
+    return round(declared.threshold.value * random.uniform(*factors))
