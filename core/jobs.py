@@ -142,12 +142,17 @@ class _Worker:
         self._process.stdin.flush()
 
 
-def shut_down() -> None:
-    """Drop waiting jobs, and end the worker processes with any job that they are running."""
-    for queue in _QUEUES.values():
-        queue.shutdown(wait=False, cancel_futures=True)
+def stop_workers() -> None:
+    """End the worker processes, with any job that they are running. A later job starts anew."""
     for worker in list(_workers.values()):
         worker.stop()
+
+
+def shut_down() -> None:
+    """Drop waiting jobs, end running ones, and take no more."""
+    for queue in _QUEUES.values():
+        queue.shutdown(wait=False, cancel_futures=True)
+    stop_workers()
 
 
 _QUEUES = {
