@@ -88,7 +88,7 @@ class Number(_Declared):
         return possible[0]
 
     def describe(self, value: float) -> str:
-        return f"{float(f'{value:.4g}'):g} {self.unit}".strip()
+        return with_unit(f"{float(f'{value:.4g}'):g}", self.unit)
 
     def _written_unit(self, text: str, column_unit: Unit | None) -> Unit:
         """A cell's own unit. "mg/dL" in a column of "mg/dL urea" does not change the analyte."""
@@ -117,7 +117,7 @@ class Number(_Declared):
             for end in (self.low, self.high)
         )
         span = f"{low} to {high}" if low and high else f"{low} or more" if low else f"up to {high}"
-        message = f"{quote(text)} is outside the accepted range ({f'{span} {name}'.strip()})"
+        message = f"{quote(text)} is outside the accepted range ({with_unit(span, name)})"
         fitting = [other.name for other in self.units if self._allows(reading * other.factor)]
         return f"{message}; if it is in {fitting[0]}, give that unit" if fitting else message
 
@@ -133,6 +133,7 @@ class Choice(_Declared):
     # Where a cell is one of `instead_for`, the level is read from this other field.
     instead: "Choice | None" = None
     instead_for: tuple[str, ...] = ()
+    is_treatment: bool = False  # figures must not show its levels as raising or lowering risk
 
     def read(self, text: str) -> str | None:
         """The cell's level, None if unknown."""
@@ -170,6 +171,11 @@ class Choice(_Declared):
 
 
 Field = Number | Choice
+
+
+def with_unit(number: str, unit: str) -> str:
+    """A unit that starts with a digit is set off, as in 250 ×10^9/L."""
+    return f"{number} {'×' * unit[:1].isdigit()}{unit}".strip()
 
 
 def yes_no(

@@ -77,7 +77,8 @@ def _flowables(block: Block) -> list[Any]:
             ]
             style += [(side, (0, 0), (-1, -1), 1.5) for side in ("TOPPADDING", "BOTTOMPADDING")]
             widths = [_WIDTH / frame.shape[1]] * frame.shape[1]
-            table = Table(rows, widths, style=style, repeatRows=1)
+            style.append(("LEFTPADDING", (0, 0), (0, -1), 0))
+            table = Table(rows, widths, style=style, repeatRows=1, hAlign="LEFT")
             return [_paragraph(title, "heading"), table, Spacer(0, 5)]
         case Chart(figure, title):
             return [_paragraph(title, "heading"), _line_chart(figure)]

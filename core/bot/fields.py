@@ -40,6 +40,7 @@ FERTILITY_SPARING = yes_no(
     "Fertility-sparing surgery",
     aliases=("fss",),
     given=("menopausal",),
+    is_treatment=True,
     help="The uterus and at least part of one ovary were kept.",
 )
 PRESENTING_SYMPTOM = Choice(

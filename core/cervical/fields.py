@@ -84,6 +84,7 @@ PRIMARY_TREATMENT = Choice(
     label="Primary treatment",
     levels=("hysterectomy", "radiotherapy", "chemotherapy", "none"),
     aliases=("treatment", "initial_treatment"),
+    is_treatment=True,
     filler=("primary", "radical", "simple", "total", "definitive", "concurrent", "systemic"),
     spellings={
         "radiotherapy": (

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..fields import Choice, Field
+from ..fields import Choice, Field, with_unit
 from ..patients import Values, as_frame, read_form
 from .estimate import Months, Risks, central_risks, cohort_risks, estimate
 from .model import SurvivalModel
@@ -68,7 +68,7 @@ class Assessment:
                 given += f", by local extent {self.entries[helper.name]}"
             return value if given.casefold() == value.casefold() else f"{given} (scored as {value})"
         unit = self.units.get(declared.name, declared.unit)
-        given = f"{given} {unit}".strip() if given[-1].isdigit() else given
+        given = with_unit(given, unit) if given[-1].isdigit() else given
         is_own_unit = given.endswith(declared.unit)
         return (
             given if is_own_unit or declared.threshold else f"{given} ({declared.describe(value)})"

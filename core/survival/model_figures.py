@@ -16,24 +16,7 @@ from .nomogram import Nomogram, nomogram, round_ticks
 from .wording import duration
 
 # Most wanted first: a tick too close to an earlier one is left out.
-_RISK_TICKS = (
-    0.5,
-    0.1,
-    0.9,
-    0.01,
-    0.99,
-    0.3,
-    0.7,
-    0.05,
-    0.95,
-    0.2,
-    0.8,
-    0.02,
-    0.4,
-    0.6,
-    0.03,
-    0.15,
-)
+_RISK_TICKS = np.array([50, 10, 90, 1, 99, 30, 70, 5, 95, 20, 80, 2, 40, 60, 3, 15]) / 100
 _POINTS_PER_CHARACTER = 1.55
 
 
@@ -104,10 +87,9 @@ def nomogram_figure(model: CoxModel, patient: Assessment | None = None) -> go.Fi
     for axis in scales.axes:
         declared, ticks = axis.field, list(zip(axis.points, axis.labels, strict=True))
         ticks = [ticks[0], ticks[-1], *ticks[2:-1:2], *ticks[1:-1:2]]  # the ends matter most
-        is_scale = isinstance(declared, Number) and not declared.threshold
-        name = (
-            f"{declared.label} ({declared.unit})" if is_scale and declared.unit else declared.label
-        )  # type: ignore[union-attr]
+        name, is_scale = declared.label, False
+        if isinstance(declared, Number) and not declared.threshold:
+            name, is_scale = f"{name} ({declared.unit})".removesuffix(" ()"), True
         row = drawing.add_row(plain(name), ticks, thin=is_scale)
         if patient is None:
             continue

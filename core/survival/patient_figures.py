@@ -1,4 +1,4 @@
-"""Figures of one patient's risk: her curve, a hundred women like her, and what drives it."""
+"""Figures of one patient's risk: her curve, and a hundred women like her."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,11 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..evidence import Evidence
-from ..fields import Choice
 from ..figures import BLUE, GREY, PURPLE, VERMILION, band, figure, plain, translucent
 from .assessment import Assessment
-from .cox import CoxModel
-from .estimate import expected_matrix
 from .wording import Answer, duration
 
 _CURVE_POINTS = 43
@@ -98,71 +95,6 @@ def icon_counts(risk: Answer) -> tuple[int, str, str]:
         "below": ("fewer than ", "more than "),
     }[risk.bound]
     return count, f"{having}{count}", f"{free}{100 - count}"
-
-
-def hazard_factors(assessment: Assessment) -> dict[str, float]:
-    """Each known input's hazard ratio against the cohort's average for that input."""
-    model = assessment.model
-    assert isinstance(model, CoxModel)
-    average = model.reference.weights @ model.reference_matrix
-    terms = (expected_matrix(model, assessment.frame)[0] - average) * model.coefficients
-    return {
-        declared.name: float(np.exp(terms[model.design.columns_of(declared.name)].sum()))
-        for declared in model.fields
-        if assessment.values[declared.name] is not None
-    }
-
-
-def factors_figure(assessment: Assessment) -> go.Figure:
-    """A bar for each known input, on a log scale, longest first."""
-    factors, design = hazard_factors(assessment), assessment.model.design
-    lengths = {name: float(np.log2(factor)) for name, factor in factors.items()}
-    names = sorted(lengths, key=lambda name: abs(lengths[name]))[-12:]
-    labels = [
-        f"{declared.label}: "
-        + (
-            assessment.values[declared.name]
-            if isinstance(declared, Choice)
-            else assessment.described(declared)
-        )
-        for declared in map(design.field, names)
-    ]
-    traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": name,
-            "y": [i for i, each in enumerate(names) if (lengths[each] > 0) == raises],
-            "x": [lengths[each] for each in names if (lengths[each] > 0) == raises],
-            "text": [f"×{factors[each]:.2f}" for each in names if (lengths[each] > 0) == raises],
-            "textposition": "outside",
-            "cliponaxis": False,
-            "width": 0.6,
-            "marker": {"color": colour},
-            "hoverinfo": "skip",
-            "showlegend": True,
-        }
-        for raises, name, colour in ((False, "Lowers risk", BLUE), (True, "Raises risk", VERMILION))
-    ]
-    reach = 1.4 * max(0.8, *map(abs, lengths.values()))
-    ticks = list(range(-int(reach), int(reach) + 1))
-    return figure(
-        assessment.model.bundle.evidence,
-        x="Hazard against the cohort's average",
-        height=130 + 32 * len(names),
-        traces=traces,
-        barmode="overlay",
-        xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True}
-        | {"tickvals": ticks, "ticktext": [f"×{2.0**tick:.3g}" for tick in ticks]},
-        yaxis={
-            "tickvals": list(range(len(names))),
-            "ticktext": list(map(plain, labels)),
-            "range": [-1.2, len(names) - 0.4],
-            "showgrid": False,
-            "zeroline": False,
-            "fixedrange": True,
-        },
-    )
 
 
 def horizon_label(assessment: Assessment, months: float) -> str:

@@ -1,5 +1,6 @@
 """Scoring a table: a result for every row, and for a row that cannot be scored, the reason."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from ..evidence import require_consent
 from ..fields import Choice, Number
+from ..jobs import Progress, silent
 from ..mapping import ColumnMapping, choose_mapping
 from ..patients import read_patients
 from ..tables import Table, read_table
@@ -75,6 +77,19 @@ def score_table(
     for name, texts in (("unknown", _unknown_inputs(values)), ("caution", cautions)):
         scores[name] = pd.Series(texts, values.index, object).reindex(scores.index, fill_value="")
     scores["problem"] = problems
+    return scores
+
+
+def score_by_each(
+    models: Sequence[SurvivalModel],
+    table: Table,
+    mapping: ColumnMapping,
+    progress: Progress = silent,
+) -> list[pd.DataFrame]:
+    scores = []
+    for model in models:
+        progress(len(scores) / len(models), f"Scoring {model.outcome.survival.lower()}")
+        scores.append(score_table(model, table, mapping))
     return scores
 
 

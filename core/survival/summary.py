@@ -9,15 +9,44 @@ from ..errors import listed
 from ..evidence import DISCLAIMER, require_clinical
 from ..reports import Block, Chart, Grid, Report, Text
 from .assessment import Assessment
-from .model import Outcome
+from .estimate import central_risks
+from .model import Outcome, SurvivalModel
 from .patient_figures import horizon_label, survival_curve
-from .wording import duration, percent
+from .scoring import outside_cohort
+from .wording import Answer, duration, percent
 
 
 def heading(outcome: Outcome) -> str:
     if outcome.shown_as_risk:
-        return f"Risk of {outcome.event} after {outcome.origin}"
+        return risk_heading(outcome)
     return f"{outcome.survival} from {outcome.origin}"
+
+
+def risk_heading(outcome: Outcome) -> str:
+    return f"Risk of {outcome.event} after {outcome.origin}"
+
+
+def scores_in_words(model: SurvivalModel, scores: pd.DataFrame) -> pd.DataFrame:
+    """A scored table to read: the figures of the one-patient page, with its bounds."""
+    horizons = model.horizons_months
+    sides = outside_cohort(model, scores[f"risk_{horizons[-1]:g}m"].to_numpy())
+    columns = {"Id": scores["id"].tolist()}
+    for months, (least, most) in zip(horizons, central_risks(model, horizons).T, strict=True):
+        figures = scores[[f"risk_{months:g}m{part}" for part in ("", "_low", "_high")]].to_numpy()
+        texts = columns[f"By {duration(months)} (range)"] = []
+        for side, (risk, low, high) in zip(sides, figures, strict=True):
+            if side:
+                edge, bound = (most, "above") if side > 0 else (least, "below")
+                texts.append(Answer(months, edge, low, high, 0, bound).text)
+            elif pd.isna(risk):
+                texts.append("")
+            else:
+                texts.append(f"{percent(risk)} ({percent(low)} to {percent(high)})")
+    unknown = scores["unknown"].where(scores["unknown"] == "", "Unknown: " + scores["unknown"])
+    columns["Remarks"] = (
+        (scores["problem"] + scores["caution"] + " " + unknown).str.strip().tolist()
+    )
+    return pd.DataFrame(columns)
 
 
 def inputs(assessments: Sequence[Assessment]) -> dict[str, str]:

@@ -40,10 +40,17 @@ def render_calculator(calculator: Calculator) -> None:
         from pages.calculator_parts.table import score_a_table
 
         with many:
-            score_a_table(calculator.key, models)
+            score_a_table(calculator.key, _inputs(calculator, models), models)
     else:
         with one:
             _one_patient(calculator, lineups, models)
+
+
+def _inputs(calculator: Calculator, models: list[SurvivalModel]) -> list[Field]:
+    """The models' own declarations of their inputs, in the order of the form."""
+    used = {f.name: f for model in models for f in model.fields}
+    usual = {f.name: f for f in calculator.fields if f.name in used or f.required}
+    return list((usual | used).values())
 
 
 def _model_in_use(models: Lineup, key: str) -> SurvivalModel:
@@ -66,8 +73,7 @@ def _one_patient(
     calculator: Calculator, lineups: list[Lineup], models: list[SurvivalModel]
 ) -> None:
     form = Form(calculator.key, calculator.examples)
-    with st.container(key="calculator"):
-        inputs, result = st.columns([5, 11], gap="medium")
+    inputs, result = st.columns([5, 11], gap="medium")
     with inputs:
         with st.container(horizontal=True, gap="xsmall"):
             form.buttons()
@@ -76,9 +82,7 @@ def _one_patient(
         form.example_caption()
         if calculator.draw_stage:
             calculator.draw_stage(form)
-        used = {f.name: f for model in models for f in model.fields}
-        form.draw(used.get(f.name, f) for f in calculator.fields if f.name in used or f.required)
-        form.draw(used.values())
+        form.draw(_inputs(calculator, models))
         since = _months_passed(calculator.passed_label, form, models)
 
     with result, guard():

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from core.survival import model_figures, patient_figures
+from core.survival import drivers, model_figures, patient_figures
 from core.survival.assessment import Assessment, assess
 from core.survival.cox import CoxModel
+from core.survival.learned import TwoHeadModel
 from core.survival.lineup import Lineup
 from core.survival.model import SurvivalModel
 from core.survival.wording import duration
@@ -42,7 +43,7 @@ def show_details(
     main = assessments[position]
     model = lineups[position].cox(main.model)
     assert isinstance(model, CoxModel)
-    curve, icons, drivers, nomogram, ratios = st.tabs(
+    curve, icons, factors, nomogram, ratios = st.tabs(
         _VIEWS, key=f"{form.key}:view", on_change="rerun"
     )
 
@@ -56,7 +57,7 @@ def show_details(
             if network := network_for(position):
                 with guard():
                     beside = under(network)
-                    _network(beside)
+                    _network(beside, f"{form.key}:shap")
             shown = under(model) if beside is main else main
             figure = patient_figures.survival_curve(shown, beside, since)
             with place:
@@ -64,11 +65,9 @@ def show_details(
     elif icons.open:
         with icons:
             _hundred_women(main, f"{form.key}:horizon")
-    elif drivers.open:
-        with drivers:
-            chart(
-                patient_figures.factors_figure(under(model)), alt="What raises or lowers her risk"
-            )
+    elif factors.open:
+        with factors:
+            chart(drivers.factors_figure(under(model)), alt="What raises or lowers her risk")
             st.caption(f"Against the cohort's average for each input. {_NOT_AN_EFFECT}")
     elif nomogram.open:
         with nomogram:
@@ -108,10 +107,7 @@ def _nomogram(assessment: Assessment) -> None:
     )
 
 
-def _network(assessment: Assessment) -> None:
-    from core.survival.learned import TwoHeadModel
-    from core.survival.shapley import explain, patient_figure
-
+def _network(assessment: Assessment, key: str) -> None:
     model = assessment.model
     answer = assessment.answers[len(assessment.answers) // 2]
     what = (
@@ -130,6 +126,6 @@ def _network(assessment: Assessment) -> None:
         evidence_badge(model.bundle.evidence)
         facts_link(model.bundle.name)
     st.markdown(escape(" ".join([*words, *assessment.cautions])))
-    explanation = explain(model, assessment.frame, answer.months)
-    chart(patient_figure(model, explanation), alt="SHAP values for this patient")
+    shap = drivers.shap_figure(assessment, answer.months)
+    chart(shap, alt="SHAP values for this patient", key=key)
     st.caption("SHAP values: how each input moves the network's estimate. They are not effects.")

@@ -38,17 +38,14 @@ class Form:
         last = st.session_state.get(f"{self.patient_key}:example")
         following = names[(names.index(last) + 1) % len(names)] if last else names[0]
         st.button(
-            "Load example",
-            icon=":material/person_search:",
-            on_click=self._start,
-            args=(following,),
-            help=f"One of {len(names)} made-up patients. Click again for the next.",
+            "Load example", icon=":material/person_search:", on_click=self._start, args=(following,)
         )
         st.button("New patient", icon=":material/person_add:", on_click=self._start, args=(None,))
 
     def example_caption(self) -> None:
         if self.is_example:
-            st.caption(f"Example: {st.session_state[f'{self.patient_key}:example']}.")
+            name, names = st.session_state[f"{self.patient_key}:example"], list(self.examples)
+            st.caption(f"Made-up example {names.index(name) + 1} of {len(names)}: {name}.")
 
     def draw(self, fields: Iterable[Field]) -> None:
         """Draw the fields that have no entry yet."""

@@ -16,7 +16,8 @@ def render() -> None:
     assert isinstance(patient.model, CoxModel)
     st.markdown(
         "Find each of her inputs on its axis and read straight up to **Points**. Add the points, "
-        f"find the sum on **Total points**, and read down to her risk by {duration(HORIZON_MONTHS)}."
+        "find the sum on **Total points**, and read down to her risk by "
+        f"{duration(HORIZON_MONTHS)}."
     )
     task, drawing = st.columns([1, 2], gap="medium")
     with task:
@@ -34,8 +35,9 @@ def render() -> None:
             points = nomogram_points(patient)
             verdict = st.success if abs(guess - 100 * answer.chance) <= 2 else st.info
             verdict(
-                f"{' + '.join(f'{each:.0f}' for each in points)} is about {sum(points):.0f} points, "
-                f"which reads as **{answer.text}**. What no nomogram shows is the {answer.range_text}."
+                f"{' + '.join(f'{each:.0f}' for each in points)} is about {sum(points):.0f} "
+                f"points, which reads as **{answer.text}**. What no nomogram shows is the "
+                f"{answer.range_text}."
             )
         st.button(
             "Another patient",

@@ -22,8 +22,8 @@ def render() -> None:
         return
     leaky = lesson.results["SMOTE before the split"]
     st.info(
-        f"With SMOTE before the split, the study reports an AUC of {leaky.reported_auc:.2f}; on new "
-        f"patients it is {leaky.true_auc:.2f}. The model tells them that their risk is "
+        f"With SMOTE before the split, the study reports an AUC of {leaky.reported_auc:.2f}; on "
+        f"new patients it is {leaky.true_auc:.2f}. The model tells them that their risk is "
         f"{leaky.mean_risk:.0%} on average, when it is {lesson.observed_risk:.0%}."
     )
     charts = [Chart(lesson.auc_figure, "Discrimination"), Chart(lesson.risk_figure, "Risk")]

@@ -76,7 +76,7 @@ def _find(key: str) -> Job | None:
         return st.session_state.get(f"job:{key}") or _training.get((owner(), key))
 
 
-@st.fragment(run_every=0.5)
+@st.fragment(run_every=0.3)
 def _progress(key: str) -> None:
     job = _find(key)
     if job is None or job.done:

@@ -68,12 +68,13 @@ def edit_mapping(table: Table, fields: Sequence[Field], *, key: str) -> ColumnMa
     with st.container(horizontal=True):
         for declared in (None, *with_helpers(fields)):
             name = declared.name if declared else ID
-            guess = suggested.columns.get(name)
+            # Only a picker with no default can be cleared, so the guess goes through its state.
+            st.session_state.setdefault(f"{prefix}:{name}", suggested.columns.get(name))
             with st.container(width=225, gap="xsmall"):
                 column = st.selectbox(
                     escape(declared.label) if declared else "Patient id",
                     table.columns,
-                    index=table.columns.index(guess) if guess else None,
+                    index=None,
                     placeholder="Required"
                     if declared and declared.required
                     else "Not in the table",

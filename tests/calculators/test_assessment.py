@@ -13,10 +13,12 @@ from core.evidence import Evidence
 from core.pdf import to_pdf
 from core.survival import summary
 from core.survival.assessment import assess
+from core.survival.drivers import factors_figure, hazard_factors
 from core.survival.estimate import point_risks
 from core.survival.fhir import risk_assessment
 from core.survival.loading import load_model
-from core.survival.patient_figures import hazard_factors, icon_array, survival_curve
+from core.survival.patient_figures import icon_array, survival_curve
+from core.survival.scoring import predict
 from tests.calculators.patients import BOT, CERVICAL
 
 BOT_COX, OS, PFS = map(load_model, ("bot-cox", "cervical-cox-os", "cervical-cox-pfs"))
@@ -142,3 +144,22 @@ def test_a_teaching_model_is_never_exported(export):
     teaching = load_model(replace(BOT_COX.bundle, evidence=Evidence.TEACHING))
     with pytest.raises(InputError, match="teaching model"):
         export([assess(teaching, BOT)])
+
+
+def test_a_treatment_is_never_drawn_as_raising_or_lowering_risk():
+    figure = factors_figure(assess(OS, CERVICAL | {"primary_treatment": "radiotherapy"}))
+    labels = figure.layout.yaxis.ticktext
+    kinds = {labels[row]: bars.name for bars in figure.data for row in bars.y}
+    assert kinds.pop("Primary treatment: radiotherapy") == "Who gets this treatment"
+    assert set(kinds.values()) <= {"Raises risk", "Lowers risk"}
+
+
+def test_a_table_reads_as_the_one_patient_page_does_bounds_included():
+    cohort = BOT_COX.reference.values.iloc[::7]
+    shown = summary.scores_in_words(BOT_COX, predict("bot-cox", cohort.assign(ca19_9=50, he4=20)))
+    seen = set()
+    for text, patient in zip(shown["By 4 years (range)"], cohort.to_dict("records"), strict=True):
+        answer = assess(BOT_COX, patient | {"ca19_9": 50, "he4": 20}).answers[1]
+        assert text.partition(" (")[0] == answer.text
+        seen.add(answer.bound)
+    assert seen >= {"", "above"}

@@ -1,0 +1,113 @@
+"""What moves one patient's risk from the cohort's: a Cox model's factors, or SHAP values."""
+
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..fields import Choice, Field
+from ..figures import BLUE, GREY, VERMILION, figure, plain
+from .assessment import Assessment
+from .cox import CoxModel
+from .estimate import expected_matrix
+from .shapley import explain
+from .wording import duration
+
+_MOST_BARS = 10
+_LOWERS, _RAISES, _TREATMENT = "Lowers risk", "Raises risk", "Who gets this treatment"
+
+
+def hazard_factors(assessment: Assessment) -> dict[str, float]:
+    """Each known input's hazard ratio against the cohort's average for that input."""
+    model = assessment.model
+    assert isinstance(model, CoxModel)
+    average = model.reference.weights @ model.reference_matrix
+    terms = (expected_matrix(model, assessment.frame)[0] - average) * model.coefficients
+    return {
+        declared.name: float(np.exp(terms[model.design.columns_of(declared.name)].sum()))
+        for declared in model.fields
+        if assessment.values[declared.name] is not None
+    }
+
+
+def factors_figure(assessment: Assessment) -> go.Figure:
+    """A bar for each known input, on a log scale."""
+    factors = hazard_factors(assessment)
+    bars = {name: (float(np.log2(each)), f"×{each:.2f}") for name, each in factors.items()}
+    reach = 1.5 * max(0.8, *(abs(length) for length, _ in bars.values()))
+    ticks = list(range(-int(reach), int(reach) + 1))
+    axis = {"tickvals": ticks, "ticktext": [f"×{2.0**tick:.3g}" for tick in ticks]}
+    return _bar_figure(assessment, bars, "Hazard against the cohort's average", reach, axis)
+
+
+def shap_figure(assessment: Assessment, months: float) -> go.Figure:
+    """A bar for each known input, in percentage points of her risk by `months`."""
+    shap = 100 * explain(assessment.model, assessment.frame, months).shap.iloc[0]
+    bars = {
+        name: (points, f"{points:+.1f}".replace("-", "−"))
+        for name, points in shap.items()
+        if assessment.values[name] is not None
+    }
+    reach = 1.5 * max(1, *(abs(length) for length, _ in bars.values()))
+    title = f"Percentage points of risk by {duration(months)}"
+    return _bar_figure(assessment, bars, title, reach, {})
+
+
+def _bar_figure(
+    assessment: Assessment,
+    bars: dict[str, tuple[float, str]],
+    title: str,
+    reach: float,
+    axis: dict[str, Any],
+) -> go.Figure:
+    """`bars` holds each input's length and text. The longest are drawn, at the top."""
+    names = sorted(bars, key=lambda name: abs(bars[name][0]))[-_MOST_BARS:]
+    fields = list(map(assessment.model.design.field, names))
+    kinds = [_kind(declared, bars[declared.name][0]) for declared in fields]
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": kind,
+            "y": rows,
+            "x": [bars[names[row]][0] for row in rows],
+            "text": [bars[names[row]][1] for row in rows],
+            "textposition": "outside",
+            "cliponaxis": False,
+            "width": 0.6,
+            "marker": {"color": colour},
+            "hoverinfo": "skip",
+            "showlegend": True,
+        }
+        for kind, colour in ((_LOWERS, BLUE), (_RAISES, VERMILION), (_TREATMENT, GREY))
+        if (rows := [row for row, each in enumerate(kinds) if each == kind])
+    ]
+    return figure(
+        assessment.model.bundle.evidence,
+        x=title,
+        height=140 + 28 * len(names),
+        traces=traces,
+        barmode="overlay",
+        legend={"orientation": "h", "xref": "container", "x": 0, "y": 1, "yanchor": "bottom"},
+        xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True} | axis,
+        yaxis={
+            "tickvals": list(range(len(names))),
+            "ticktext": [plain(_label(assessment, declared)) for declared in fields],
+            "range": [-1.4, len(names) - 0.4],
+            "showgrid": False,
+            "zeroline": False,
+            "fixedrange": True,
+        },
+    )
+
+
+def _kind(declared: Field, length: float) -> str:
+    if isinstance(declared, Choice) and declared.is_treatment:
+        return _TREATMENT
+    return _RAISES if length > 0 else _LOWERS
+
+
+def _label(assessment: Assessment, declared: Field) -> str:
+    is_choice = isinstance(declared, Choice)
+    value = assessment.values[declared.name] if is_choice else assessment.described(declared)
+    return f"{declared.label}: {value}"
