@@ -88,7 +88,8 @@ def _export(bundle: Bundle, may_change: bool) -> None:
     elif may_change:
         with st.popover("Export", icon=":material/download:", type="tertiary"):
             st.markdown(
-                "This model holds rows derived from patients. Share it only as you would share their data."
+                "This model holds rows derived from patients. "
+                "Share it only as you would share their data."
             )
             button("Export with patient rows", "secondary")
 

@@ -69,7 +69,7 @@ def render() -> None:
             "Recalibrate",
             icon=":material/tune:",
             disabled=not is_administrator(),
-            help="Keeps the model's ranking of patients, and fits its level of risk to this cohort.",
+            help="Keeps the model's ranking of patients, and fits its risks to this cohort.",
         ):
             start_job(JOB, "light", recalibrate, model, cohort)
     if result := job_result(JOB):

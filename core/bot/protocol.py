@@ -41,11 +41,17 @@ NETWORK_FIELDS = (
     yes_no(
         "complete_staging",
         "Complete staging surgery",
+        is_treatment=True,
         aliases=("comprehensive_staging", "completeness_of_surgery"),
         given=_SURGERY,
     ),
-    yes_no("omentectomy", "Omentectomy", given=("complete_staging", *_SURGERY)),
-    yes_no("lymphadenectomy", "Lymphadenectomy", given=("complete_staging", *_SURGERY)),
+    yes_no("omentectomy", "Omentectomy", is_treatment=True, given=("complete_staging", *_SURGERY)),
+    yes_no(
+        "lymphadenectomy",
+        "Lymphadenectomy",
+        is_treatment=True,
+        given=("complete_staging", *_SURGERY),
+    ),
     yes_no(
         "peritoneal_implants",
         "Peritoneal implants",
@@ -60,6 +66,7 @@ OTHER_FIELDS = (
     yes_no(
         "laparoscopy",
         "Laparoscopy",
+        is_treatment=True,
         yes=("laparoscopy", "laparoscope", "laparoscopic"),
         no=("laparotomy", "open"),
         aliases=("surgical_route", "surgical_approach"),
@@ -103,7 +110,7 @@ OTHER_FIELDS = (
     _marker("cea", "CEA", _NG_PER_ML, 5),
     _marker("afp", "AFP", _NG_PER_ML, 9),
     _marker("ca72_4", "CA 72-4", _PER_ML, 6.9),
-    yes_no("adjuvant_therapy", "Adjuvant therapy"),
+    yes_no("adjuvant_therapy", "Adjuvant therapy", is_treatment=True),
 )
 _DURING_FOLLOW_UP = "Given during follow-up, so not known at surgery: it can flatter a model."
 
@@ -113,9 +120,15 @@ PROTOCOL = Protocol(
     fields=(*FIELDS, *NETWORK_FIELDS, *OTHER_FIELDS),
     opt_in_fields=(
         yes_no(
-            "oestrogen", "Oestrogen after surgery", aliases=("estrogen",), help=_DURING_FOLLOW_UP
+            "oestrogen",
+            "Oestrogen after surgery",
+            aliases=("estrogen",),
+            is_treatment=True,
+            help=_DURING_FOLLOW_UP,
         ),
-        yes_no("ovulation_induction", "Ovulation induction", help=_DURING_FOLLOW_UP),
+        yes_no(
+            "ovulation_induction", "Ovulation induction", is_treatment=True, help=_DURING_FOLLOW_UP
+        ),
     ),
     outcome=OUTCOME,
     horizons_months=HORIZONS_MONTHS,

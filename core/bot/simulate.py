@@ -30,6 +30,8 @@ _MARKERS = {
     "afp": (9, 10, 5),
     "ca72_4": (6.9, 127, 141),
 }
+# Mean, SD and range: after the menopause, with fertility spared, and the rest.
+_AGES = ((59, 7.5, 45, 88), (30, 6, 15, 45), (44, 5, 28, 55))
 
 
 def simulate(patients: int = PATIENTS, seed: int = 0) -> pd.DataFrame:
@@ -51,9 +53,7 @@ def simulate(patients: int = PATIENTS, seed: int = 0) -> pd.DataFrame:
     menopausal, sparing = (
         cohort[name].eq("yes").to_numpy() for name in ("menopausal", "fertility_sparing")
     )
-    ages = [random.normal(*shape).clip(*span) for shape, span in (
-        ((59, 7.5, patients), (45, 88)), ((30, 6, patients), (15, 45)), ((44, 5, patients), (28, 55))
-    )]  # fmt: skip
+    ages = [random.normal(mean, sd, patients).clip(low, high) for mean, sd, low, high in _AGES]
     cohort["age"] = np.select([menopausal, sparing], ages[:2], ages[2]).round().astype(int)
     cohort["parous"] = draw(np.where(sparing, 0.38, 0.93))
     cohort["sexual_history"] = draw(np.where(cohort["parous"] == "yes", 1, 0.76))
@@ -78,7 +78,8 @@ def simulate(patients: int = PATIENTS, seed: int = 0) -> pd.DataFrame:
     )
     shape = np.where(sparing, 0.85, 1.3)
     onset = 60 * (random.exponential(size=patients) / (5 * relative_hazard)) ** (1 / shape)
-    follow_up = random.uniform(*source["follow_up_months"], patients)
+    shortest, longest = source["follow_up_months"]
+    follow_up = random.uniform(shortest, longest, patients)
     onset = scaled_to_events(onset, follow_up, source["events"] / source["patients"])
     cohort[OUTCOME_COLUMNS.time] = simulated_months(np.minimum(onset, follow_up))
     cohort[OUTCOME_COLUMNS.event] = (onset <= follow_up).astype(int)

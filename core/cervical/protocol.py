@@ -105,7 +105,7 @@ RACE = Choice(
 TUMOUR_FIELDS = (fields.FIGO_STAGE, FIGO_SUBSTAGE, fields.HISTOLOGY)
 TREATMENT_FIELDS = (
     fields.PRIMARY_TREATMENT,
-    yes_no("beta_blocker", "Beta-blocker", given=("hypertension",)),
+    yes_no("beta_blocker", "Beta-blocker", is_treatment=True, given=("hypertension",)),
 )
 
 _ANY_ENDPOINT = Protocol(
@@ -122,7 +122,8 @@ _ANY_ENDPOINT = Protocol(
         "3: and the treatment": tuple(one.name for one in TREATMENT_FIELDS),
     },
     population=POPULATION,
-    citation="Method after Matsuo K, et al., Am J Obstet Gynecol 2019, doi 10.1016/j.ajog.2018.12.030.",
+    citation="Method after Matsuo K, et al., Am J Obstet Gynecol 2019, "
+    "doi 10.1016/j.ajog.2018.12.030.",
 )
 _ENDPOINT_WORDS = {
     "pfs": {"pfs", "pfi", "progression", "progressed", "recurrence"},

@@ -76,7 +76,8 @@ def run(args: argparse.Namespace) -> int:
         mapping = choose_mapping(table, fields, dict(args.map), dict(args.unit))
     elif args.map or args.unit or args.include:
         raise InputError(
-            "--map, --unit and --include are for bot and cervical; survival takes the columns as they are."
+            "--map, --unit and --include are for bot and cervical. "
+            "survival takes the columns as they are."
         )
     cohort = reading.training_cohort(
         table,

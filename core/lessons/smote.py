@@ -8,9 +8,10 @@ import plotly.graph_objects as go
 from ..evidence import Evidence
 from ..figures import BLUE, GREY, VERMILION, figure
 from ..jobs import Progress, silent
+from ..metrics import Floats
 from ..survival.evaluation.accuracy import Resampled
 from ..survival.hazards import exposure
-from ..survival.metrics import Floats, kaplan_meier
+from ..survival.metrics import kaplan_meier
 from ..survival.training.fitting import on_grid
 from ..survival.training.forest import grow_forest
 from ..survival.training.grid import time_grid

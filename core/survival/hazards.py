@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .metrics import Floats
+from ..metrics import Floats
 
 Singles = NDArray[np.float32]
 Arrays = Mapping[str, NDArray[Any]]
@@ -59,12 +59,18 @@ class Network(ABC):
         }
         return cls(arrays["centre"], arrays["scale"], arrays["version"], layers)
 
-    def _through(self, values: Singles, member: int, *names: str, linear: bool = False) -> Singles:
+    def _members(self, version: int) -> list[int]:
+        return np.flatnonzero(self.version == version).tolist()
+
+    def _linear(self, values: Singles, member: int, name: str) -> Singles:
+        values = values @ self.layers[f"{name}.weight"][member]
+        values += self.layers[f"{name}.bias"][member]
+        return values
+
+    def _hidden(self, values: Singles, member: int, *names: str) -> Singles:
         for name in names:
-            values = values @ self.layers[f"{name}.weight"][member]
-            values += self.layers[f"{name}.bias"][member]
-            if not linear:
-                np.maximum(values, 0, out=values)
+            values = self._linear(values, member, name)
+            np.maximum(values, 0, out=values)
         return values
 
 
@@ -73,19 +79,17 @@ class MtlrNetwork(Network):
 
     def hazards(self, x: Floats, version: int = 0) -> Floats:
         """Patients x intervals."""
-        inputs, members = (
-            squashed(x, self.centre, self.scale),
-            np.flatnonzero(self.version == version),
-        )
-        outputs = sum(
-            self._through(
-                self._through(inputs, one, "first", "second", "third"), one, "out", linear=True
-            )
-            for one in members
+        inputs = squashed(x, self.centre, self.scale)
+        outputs = np.mean(
+            [
+                self._linear(self._hidden(inputs, one, "first", "second", "third"), one, "out")
+                for one in self._members(version)
+            ],
+            axis=0,
         )
         # The chance of the event in an interval, or (the last column) after the grid's end.
-        logits = np.zeros((len(x), np.shape(outputs)[1] + 1))
-        logits[:, :-1] = np.cumsum(np.asarray(outputs)[:, ::-1], axis=1)[:, ::-1] / len(members)
+        logits = np.zeros((len(x), outputs.shape[1] + 1))
+        logits[:, :-1] = np.cumsum(outputs[:, ::-1], axis=1)[:, ::-1]
         chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))
         later = np.cumsum(chances[:, :0:-1], axis=1)[:, ::-1]
         return np.log1p(chances[:, :-1] / later)
@@ -105,11 +109,9 @@ class TwoHeadNetwork(Network):
     def _head(self, x: Floats, head: str, version: int) -> Singles:
         inputs = squashed(x, self.centre, self.scale)
         outputs = [
-            self._through(
-                self._through(inputs, one, "first", "second", head), one, f"{head}_out", linear=True
-            )
-            + self._through(inputs, one, f"{head}_direct", linear=True)
-            for one in np.flatnonzero(self.version == version)
+            self._linear(self._hidden(inputs, one, "first", "second", head), one, f"{head}_out")
+            + self._linear(inputs, one, f"{head}_direct")
+            for one in self._members(version)
         ]
         return np.mean(outputs, axis=0)
 
@@ -142,7 +144,7 @@ class Forest:
         total = np.zeros((len(x), self.leaf_hazards.shape[1]), dtype=np.float32)
         for leaves in self.leaf[nodes]:
             total += self.leaf_hazards[leaves]
-        return total / len(roots)
+        return total / np.float32(len(roots))
 
     def arrays(self) -> Arrays:
         """What a bundle stores."""

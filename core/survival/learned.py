@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ..bundles import Bundle
+from ..metrics import Z_95, Floats
 from .estimate import point_risks
 from .hazards import Forest, MtlrNetwork, Network, TwoHeadNetwork, exposure
-from .metrics import Z_95, Floats
 from .model import SurvivalModel
 
 _PATIENTS_AT_ONCE = 4096

@@ -1,33 +1,15 @@
 """Kaplan-Meier and Harrell's C, in NumPy alone. A higher risk means an earlier event."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from ..metrics import Z_95, Estimate, Floats
 
-Z_95 = 1.959963984540054
-
-Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class Interval:
-    """An estimate with its 95% confidence interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def text(self, pattern: str = ".3f") -> str:
-        """For example `0.712 (0.660 to 0.764)`; a dash where the data give no estimate."""
-        if not np.isfinite(self.value):
-            return "–"
-        if not np.isfinite(self.low + self.high):
-            return f"{self.value:{pattern}}"
-        return f"{self.value:{pattern}} ({self.low:{pattern}} to {self.high:{pattern}})"
 
 
 @dataclass(frozen=True)
@@ -44,15 +26,15 @@ class KaplanMeier:
         """Survival at `times`; NaN past the last follow-up, unless nobody was left event-free."""
         return self._lookup(self.survival, times)
 
-    def interval_at(self, time: float) -> Interval:
+    def interval_at(self, time: float) -> Estimate:
         """Survival at one time with its interval."""
         curves = (self.survival, self.low, self.high)
-        return Interval(*(float(self._lookup(curve, time)) for curve in curves))
+        return Estimate(*(float(self._lookup(curve, time)) for curve in curves))
 
-    def risk_at(self, time: float) -> Interval:
+    def risk_at(self, time: float) -> Estimate:
         """One minus survival at one time, with its interval."""
         survival = self.interval_at(time)
-        return Interval(1 - survival.value, 1 - survival.high, 1 - survival.low)
+        return Estimate(1 - survival.value, 1 - survival.high, 1 - survival.low)
 
     def at_risk_at(self, times: ArrayLike) -> Integers:
         """How many patients were still followed, event-free, on reaching each of `times`."""
@@ -71,14 +53,14 @@ def kaplan_meier(time: ArrayLike, event: ArrayLike) -> KaplanMeier:
     )
     events = np.bincount(position, weights=np.asarray(event, dtype=float))
     at_risk = np.cumsum(leaving[::-1])[::-1]
-    survival = np.cumprod(1 - events / at_risk)
+    survival = np.cumprod(1 - events / at_risk, dtype=float)
     with np.errstate(divide="ignore", invalid="ignore"):
         greenwood = np.cumsum(events / at_risk / (at_risk - events))
         spread = np.exp(Z_95 * np.sqrt(greenwood) / -np.log(survival))
         return KaplanMeier(times, survival, survival**spread, survival ** (1 / spread), at_risk)
 
 
-def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> Interval:
+def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> Estimate:
     """Harrell's C with the infinitesimal-jackknife interval, as R's `survival::concordance`."""
     pairs = ComparablePairs(time, event)
     agreeing, comparable = pairs.per_patient(risk)
@@ -90,7 +72,7 @@ def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> Interval:
     value = float(agreeing.sum() / comparable.sum())
     influence = (agreeing - value * comparable) / (comparable.sum() / 2)
     margin = Z_95 * float(np.linalg.norm(influence))
-    return Interval(value, max(value - margin, 0.0), min(value + margin, 1.0))
+    return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
 
 
 class ComparablePairs:
@@ -134,7 +116,7 @@ class ComparablePairs:
         return agreeing[:, 0], comparable[:, 0]
 
 
-def running_total(values: NDArray[np.floating]) -> NDArray[np.floating]:
+def running_total(values: NDArray[Any]) -> NDArray[Any]:
     """Cumulative sums down the rows, starting with a row of zeros."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]), dtype=values.dtype)
     np.cumsum(values, axis=0, out=totals[1:])

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..metrics import Floats
 from .estimate import completions, point_risks
-from .metrics import Floats
 from .model import SurvivalModel
 
 PATHS = 128

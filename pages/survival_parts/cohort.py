@@ -93,7 +93,8 @@ def choose_outcome(table: Table, tool: str, *, key: str) -> Outcome | None:
     if event and not is_coded:
         st.warning(
             escape(
-                f"{quote(event)} holds {len(codes):,} different values. Choose the column that says whether the event happened."
+                f"{quote(event)} holds {len(codes):,} different values. "
+                "Choose the column that says whether the event happened."
             )
         )
     return Outcome(time, event, unit, tuple(values)) if time and unit and event and values else None

@@ -44,7 +44,8 @@ def choose_options(protocol: Protocol, *, key: str) -> Options:
                 "Inputs of N-MTLR",
                 list(_INPUTS),
                 format_func=_INPUTS.__getitem__,
-                help="The Spearman screen keeps predictors that are correlated with one another, not with the outcome.",
+                help="The Spearman screen keeps predictors that are correlated with one "
+                "another, not with the outcome.",
                 **kept("inputs"),
             )
             usual = " ".join(f"{months:g}" for months in protocol.horizons_months)
@@ -53,7 +54,8 @@ def choose_options(protocol: Protocol, *, key: str) -> Options:
             )
         smote = st.toggle(
             "Oversample events with SMOTE",
-            help="Done inside the training folds only. It seldom helps, and tends to make risks too extreme.",
+            help="Done inside the training folds only. It seldom helps, and "
+            "tends to make risks too extreme.",
             **kept("smote"),
         )
     return Options(

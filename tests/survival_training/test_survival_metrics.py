@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import InputError
-from core.survival.metrics import Z_95, ComparablePairs, concordance, kaplan_meier
+from core.metrics import Z_95
+from core.survival.metrics import ComparablePairs, concordance, kaplan_meier
 
 HORIZONS = [12, 36, 60]
 patients = st.lists(

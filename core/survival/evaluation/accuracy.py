@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..metrics import ComparablePairs, Floats, Interval, running_total
+from ...metrics import Z_95, Estimate, Floats
+from ..metrics import ComparablePairs, running_total
 
 RESAMPLES = 1000
 #: A large cohort gets fewer resamples, so that patients x resamples stays under this.
@@ -20,17 +21,17 @@ MIN_RESAMPLES = 50
 Weights = NDArray[np.floating]
 
 
-def interval(estimates: Floats) -> Interval:
+def interval(estimates: Floats) -> Estimate:
     """The cohort's own estimate (the first) with a 95% interval from the resamples (the rest)."""
     value, resampled = float(estimates[0]), estimates[1:][np.isfinite(estimates[1:])]
     if len(resampled) < 20:
-        return Interval(value, np.nan, np.nan)
+        return Estimate(value, np.nan, np.nan)
     if len(estimates) <= RESAMPLES / 2:
         # Too few for percentiles, but then the cohort is large and the estimate is normal.
-        margin = 1.96 * float(resampled.std(ddof=1))
-        return Interval(value, value - margin, value + margin)
+        margin = Z_95 * float(resampled.std(ddof=1))
+        return Estimate(value, value - margin, value + margin)
     low, high = np.percentile(resampled, [2.5, 97.5])
-    return Interval(value, float(low), float(high))
+    return Estimate(value, float(low), float(high))
 
 
 class Resampled:
@@ -95,7 +96,7 @@ class Resampled:
         remaining = (len(order) - running_total(counts)[:-1])[censored]
         followed = np.ones((censored.sum() + 1, counts.shape[1]), dtype=np.float32)
         followed[1:] = 1 - _ratio(counts[censored], remaining, otherwise=0)
-        return self.time[order][censored], np.cumprod(followed, axis=0)
+        return self.time[order][censored], followed.cumprod(axis=0)
 
 
 @dataclass(frozen=True)

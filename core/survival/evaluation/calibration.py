@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..metrics import Z_95, Floats, Integers, Interval, kaplan_meier
+from ...metrics import Z_95, Estimate, Floats
+from ..metrics import Integers, kaplan_meier
 from ..training.partial_likelihood import RiskSets, covariance, fit_cox
 from .accuracy import Status
 from .cohort import Cohort
@@ -17,7 +18,7 @@ def quantile_groups(values: Floats, count: int) -> Integers:
     return np.unique(doubled_rank * count // (2 * len(values)), return_inverse=True)[1]
 
 
-def calibration_groups(cohort: Cohort, risk: Floats, months: float) -> list[tuple[float, Interval]]:
+def calibration_groups(cohort: Cohort, risk: Floats, months: float) -> list[tuple[float, Estimate]]:
     """Mean predicted against Kaplan-Meier risk, in three to ten groups by predicted risk."""
     events = int((cohort.event & (cohort.months <= months)).sum())
     groups = quantile_groups(risk, min(max(events // EVENTS_PER_GROUP, 3), 10))
@@ -30,17 +31,17 @@ def calibration_groups(cohort: Cohort, risk: Floats, months: float) -> list[tupl
     ]
 
 
-def calibration_slope(cohort: Cohort, risk: Floats, months: float) -> Interval:
+def calibration_slope(cohort: Cohort, risk: Floats, months: float) -> Estimate:
     """Cox's coefficient on the log cumulative hazard, up to `months`. Below 1: too extreme."""
     x = np.log(-np.log1p(-np.clip(risk, 1e-6, 1 - 1e-9)))[:, None]
     event = cohort.event & (cohort.months <= months)
     risk_sets = RiskSets(cohort.months, event)
     fit = fit_cox(x, risk_sets)
     if not fit.estimated[0] or fit.separated[0]:
-        return Interval(np.nan, np.nan, np.nan)
+        return Estimate(np.nan, np.nan, np.nan)
     slope = float(fit.coefficients[0])
     margin = Z_95 * float(covariance(x, risk_sets, fit.coefficients, fit.separated)[0, 0]) ** 0.5
-    return Interval(slope, slope - margin, slope + margin)
+    return Estimate(slope, slope - margin, slope + margin)
 
 
 def decision_thresholds(cohort_risk: float) -> Floats:

@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...cells import is_missing
 from ...errors import InputError, listed, quote
 from ...fields import Field
-from ...mapping import ColumnMapping
+from ...mapping import ID, ColumnMapping
+from ...metrics import Floats
 from ...patients import read_patients
 from ...tables import Table
-from ..metrics import Floats, kaplan_meier
+from ..metrics import kaplan_meier
 from ..rules import Rule
 from .outcomes import Outcome, is_simulated, read_outcomes
 
 #: Nothing is predicted or scored past the time that this many patients were still followed.
 MIN_AT_RISK = 10
+_MAX_STUDIES = 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Cohort:
     @property
     def events(self) -> int:
         return int(self.event.sum())
+
+    @property
+    def whose(self) -> str:
+        """Completes "... patients"."""
+        return "simulated" if self.simulated else "the site's"
 
     @property
     def limit_months(self) -> float:
@@ -77,8 +85,8 @@ class Cohort:
         numbers = sorted(self.values.index[rows])
         shown = listed([*map(str, numbers[:8]), *["more"] * (len(numbers) > 8)])
         plural = "s" * (len(numbers) > 1)
-        note = f"Left out {len(numbers):,} patient{plural} (row{plural} {shown}): {reason.rstrip('.')}."
-        return self.take(~rows).noting(note)
+        who = f"{len(numbers):,} patient{plural} (row{plural} {shown})"
+        return self.take(~rows).noting(f"Left out {who}: {reason.rstrip('.')}.")
 
     def obeying(self, rules: Iterable[Rule]) -> "Cohort":
         """The cohort less the patients whom these rules refuse."""
@@ -93,10 +101,11 @@ class Cohort:
 
     def require_events(self, needed: int, task: str) -> None:
         if self.events < needed:
-            raise InputError(
+            message = (
                 f"Too few events: {task} needs at least {needed}, and these {len(self):,} patients "
-                f"have {self.events}. Check the event coding, or add patients. {' '.join(self.notes)}".strip()
+                f"have {self.events}. Check the event coding, or add patients."
             )
+            raise InputError(" ".join([message, *self.notes]))
 
     def supported(self, horizons: Sequence[float]) -> list[float]:
         """The horizons with an event before them and enough patients followed past them."""
@@ -117,8 +126,9 @@ class Cohort:
 def read_cohort(
     table: Table, fields: Sequence[Field], mapping: ColumnMapping, outcome: Outcome
 ) -> Cohort:
-    """A cell that cannot be read is an error. A patient with no outcome is left out, with a note."""
+    """An unreadable cell is an error. A patient with no outcome is left out, with a note."""
     outcomes = read_outcomes(table, outcome)
+    _require_one_row_each(table, mapping)
     for declared in fields:
         column = mapping.columns.get(declared.name)
         if column in (table.column(outcome.time), table.column(outcome.event)):
@@ -141,3 +151,18 @@ def read_cohort(
             unknown = cohort.values[declared.name].isna().to_numpy()
             cohort = cohort.without(unknown, f"{declared.label} is unknown")
     return cohort
+
+
+def _require_one_row_each(table: Table, mapping: ColumnMapping) -> None:
+    """A patient in two rows would be trained on in one fold and tested on in another."""
+    if (column := mapping.columns.get(ID)) is None:
+        return
+    ids = table.cells[column]
+    # A "study_id" with a few values names studies, not patients.
+    for text in ids[ids.duplicated()].unique() if ids.nunique() > _MAX_STUDIES else []:
+        if not is_missing(text):
+            first, second = ids.index[ids == text][:2]
+            raise InputError(
+                f"Rows {first} and {second} have the same {quote(column)}, {quote(text)}. "
+                "Give each patient one row."
+            )

@@ -8,7 +8,8 @@ import plotly.graph_objects as go
 
 from ...evidence import Evidence
 from ...figures import BLUE, GREY, ORANGE, PALETTE, VERMILION, band, figure, plain
-from ..metrics import Floats, kaplan_meier
+from ...metrics import Floats
+from ..metrics import kaplan_meier
 from ..wording import duration
 from .cohort import Cohort
 from .performance import AtHorizon, Performance
@@ -65,7 +66,7 @@ def calibration_figure(models: Models, evidence: Evidence) -> go.Figure:
 def decision_figure(models: Models, evidence: Evidence) -> go.Figure:
     def frame(column: list[AtHorizon]) -> tuple[list[Trace], list[float], list[float]]:
         thresholds, risk = column[0].thresholds, column[0].observed.value
-        everyone = {"x": thresholds, "y": risk - (1 - risk) * thresholds / (1 - thresholds)}
+        everyone: Trace = {"x": thresholds, "y": risk - (1 - risk) * thresholds / (1 - thresholds)}
         everyone |= {
             "name": "Act on everyone",
             "line": {"color": GREY, "dash": "dash", "width": 1.5},

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...metrics import Estimate, Floats
 from ..learned import median_months
-from ..metrics import Floats, Interval, kaplan_meier
+from ..metrics import kaplan_meier
 from .accuracy import Resampled, interval
 from .calibration import calibration_groups, calibration_slope, decision_thresholds, net_benefit
 from .cohort import Cohort
@@ -18,12 +19,12 @@ class AtHorizon:
     """`measures` holds auc, brier, the five rates at `cutoff`, observed_to_expected and slope."""
 
     months: float
-    observed: Interval
+    observed: Estimate
     predicted: float
     cutoff: float
-    measures: dict[str, Interval]
+    measures: dict[str, Estimate]
     roc: tuple[Floats, Floats]
-    calibration: list[tuple[float, Interval]]  # a group's mean predicted risk, and its observed
+    calibration: list[tuple[float, Estimate]]  # a group's mean predicted risk, and its observed
     thresholds: Floats
     net_benefit: Floats
 
@@ -34,18 +35,18 @@ class Performance:
 
     c_index_draws: Floats
     integrated_brier_draws: Floats
-    absolute_error_months: Interval
+    absolute_error_months: Estimate
     horizons: list[AtHorizon]
     times: Floats
     brier_curve: Floats
     score: Floats  # each patient's mean risk over `times`, by which patients are ranked
 
     @property
-    def c_index(self) -> Interval:
+    def c_index(self) -> Estimate:
         return interval(self.c_index_draws)
 
     @property
-    def integrated_brier(self) -> Interval:
+    def integrated_brier(self) -> Estimate:
         return interval(self.integrated_brier_draws)
 
     def as_json(self) -> dict[str, Any]:
@@ -128,7 +129,7 @@ class Judge:
         )
 
 
-def _flat(measures: dict[str, Interval]) -> dict[str, float]:
+def _flat(measures: dict[str, Estimate]) -> dict[str, float]:
     return {
         name + ending: number
         for name, one in measures.items()

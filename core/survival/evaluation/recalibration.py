@@ -9,12 +9,13 @@ import numpy as np
 from ...bundles import Bundle, library_versions
 from ...evidence import Evidence
 from ...jobs import Progress, silent
+from ...metrics import Z_95, Floats
 from ...reports import Block, Grid, Heading, Report, Text
 from ..cox import CoxModel
 from ..estimate import expected_matrix, point_risks
 from ..learned import GridModel
 from ..loading import load_model
-from ..metrics import Z_95, Floats, running_total
+from ..metrics import running_total
 from ..model import SurvivalModel
 from ..training.grid import (
     event_intervals,
@@ -53,7 +54,7 @@ class Recalibrated:
 
 
 def recalibrate(model: SurvivalModel, cohort: Cohort, progress: Progress = silent) -> Recalibrated:
-    """The new bundle carries its cross-validation. A teaching model or cohort gives a teaching one."""
+    """The new bundle carries its cross-validation. A teaching model or cohort makes it teaching."""
     cohort.require_events(MIN_EVENTS, "recalibration")
     horizons = cohort.require_horizons(model.horizons_months)
     folds = assign_folds(cohort.event, FOLDS, seed=0)
@@ -86,9 +87,9 @@ def recalibrate(model: SurvivalModel, cohort: Cohort, progress: Progress = silen
         ],
         supplied=[f"Recalibrated from {source.name} (version {source.version}). {what}"],
         limits=[
-            f"Recalibrated on {cohort.events} events in {'simulated' if cohort.simulated else 'the site’s'} "
-            "patients, and cross-validated on those alone.",
-            "Unknown inputs, and the cohort average, still refer to the case mix of the original model.",
+            f"Recalibrated on {cohort.events} events in {cohort.whose} patients, and "
+            "cross-validated on those alone.",
+            "Unknown inputs and the cohort average still follow the original model's case mix.",
             *source.limits[1:],
         ],
         libraries=source.libraries | library_versions(),
@@ -99,7 +100,8 @@ def recalibrate(model: SurvivalModel, cohort: Cohort, progress: Progress = silen
     blocks: list[Block] = [
         Text(
             f"{what} The mean predicted risk by {last.months:g} months goes from "
-            f"{before.horizons[-1].predicted:.0%} to {last.predicted:.0%}; {last.observed.text('.0%')} was observed.",
+            f"{before.horizons[-1].predicted:.0%} to {last.predicted:.0%}; "
+            f"{last.observed.text('.0%')} was observed.",
             "lead",
         ),
         *cautions(cohort),
@@ -112,8 +114,15 @@ def recalibrate(model: SurvivalModel, cohort: Cohort, progress: Progress = silen
         Heading("Cohort"),
         *cohort_blocks(cohort),
     ]
-    results = {"model": bundle.name, "evidence": evidence.value, **cohort.counts(), "slope": slope}
-    results |= {"before": before.as_json(), "after": after.as_json(), "notes": list(cohort.notes)}
+    results = {
+        "model": bundle.name,
+        "evidence": evidence.value,
+        **cohort.counts(),
+        "slope": slope,
+        "before": before.as_json(),
+        "after": after.as_json(),
+        "notes": list(cohort.notes),
+    }
     return Recalibrated(bundle, Report(bundle.title, evidence, blocks), results)
 
 
@@ -170,7 +179,7 @@ def _adjusted(
 def _baseline_uncertainty(
     x: Floats, cohort: Cohort, arrays: dict[str, np.ndarray]
 ) -> dict[str, Floats]:
-    """Each interval's hazard is as sure as its count of events, at the mean patient then at risk."""
+    """Each interval's hazard is as sure as its count of events, at the mean patient at risk."""
     cuts, steps = arrays["baseline_months"], np.diff(arrays["baseline_hazard"])
     events = event_intervals(cohort.months, cohort.event, cuts).sum(axis=0)
     weights = time_at_risk(cohort.months, cohort.event, cuts).T * np.exp(x @ arrays["coefficients"])

@@ -23,6 +23,7 @@ from .performance import AtHorizon, Performance
 
 #: Below this many events, a validation cannot tell a good model from a poor one (Collins 2016).
 EVENTS_FOR_PRECISION = 100
+_GROUPS = (["All"], ["Lower risk", "Higher risk"], ["Low risk", "Middle risk", "High risk"])
 _RATES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -53,20 +54,12 @@ def cohort_blocks(cohort: Cohort) -> list[Block]:
 
 def cautions(cohort: Cohort) -> list[Block]:
     if cohort.simulated:
-        return [
-            Text(
-                "These patients are simulated. The results say nothing about real ones, and do not reproduce any paper.",
-                "warning",
-            )
-        ]
-    if cohort.events < EVENTS_FOR_PRECISION:
-        return [
-            Text(
-                f"With {cohort.events} events these figures are imprecise: read the intervals.",
-                "warning",
-            )
-        ]
-    return []
+        text = "These patients are simulated: the results hold for no real one, and for no paper."
+    elif cohort.events < EVENTS_FOR_PRECISION:
+        text = f"With {cohort.events} events these figures are imprecise: read the intervals."
+    else:
+        return []
+    return [Text(text, "warning")]
 
 
 def horizon_table(models: Models) -> pd.DataFrame:
@@ -108,7 +101,7 @@ def accuracy_blocks(models: Models, cohort: Cohort, evidence: Evidence) -> list[
         Grid(horizon_table(models), "At each horizon"),
         Grid(rates_table(models), "Calling a patient high risk when her risk reaches the average"),
         Text(
-            "Brackets hold 95% bootstrap intervals. Censored patients are allowed for by weighting.",
+            "Brackets hold 95% bootstrap intervals. Weighting allows for censored patients.",
             "small",
         ),
     ]
@@ -120,14 +113,11 @@ def calibration_blocks(models: Models, cohort: Cohort, evidence: Evidence) -> li
 
     name, first = next(iter(models.items()))
     numbers = quantile_groups(first.score, 3)
-    labels = [["All"], ["Lower risk", "Higher risk"], ["Low risk", "Middle risk", "High risk"]][
-        numbers.max()
-    ]
-    groups = {label: numbers == number for number, label in enumerate(labels)}
+    groups = {label: numbers == number for number, label in enumerate(_GROUPS[numbers.max()])}
     title = f"Kaplan-Meier curves by predicted risk: {name}"
     if numbers.any():
         p_value = multivariate_logrank_test(cohort.months, numbers, cohort.event).p_value
-        title += f" (log-rank p {'=' * (p_value >= 0.001)} {p_text(p_value)})".replace("  ", " ")
+        title += f" (log-rank {p_phrase(p_value)})"
     return [
         Chart(
             calibration_figure(models, evidence),
@@ -148,6 +138,10 @@ def calibration_blocks(models: Models, cohort: Cohort, evidence: Evidence) -> li
 
 def p_text(p_value: float) -> str:
     return "" if np.isnan(p_value) else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def p_phrase(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
 def as_validation(title: str, performance: Performance, cohort: Cohort) -> Validation:

@@ -77,8 +77,13 @@ def validate(model: SurvivalModel, cohort: Cohort, progress: Progress = silent) 
         Heading("Cohort"),
         *cohort_blocks(cohort),
     ]
-    results = {"model": model.bundle.name, "evidence": evidence.value, **cohort.counts()}
-    results |= performance.as_json() | {"notes": list(cohort.notes)}
+    results = {
+        "model": model.bundle.name,
+        "evidence": evidence.value,
+        **cohort.counts(),
+        **performance.as_json(),
+        "notes": list(cohort.notes),
+    }
     return Validated(Report(f"Validation of {model.bundle.title}", evidence, blocks), results)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...bundles import Bundle, library_versions, save_bundle
-from ...errors import InputError
+from ...errors import InputError, listed
 from ...jobs import Progress, portion, silent
 from ...reports import Report, to_html
 from ...storage import atomic_folder
@@ -18,6 +18,8 @@ from .comparison import Comparison, compare, recommend
 from .protocol import GENERAL, Options, Protocol
 from .report import External, analysis_report, warnings
 from .study import chosen_horizons, refusals
+
+_LIKE_CHANCE = ", which is not clearly better than chance"
 
 
 @dataclass(frozen=True)
@@ -73,19 +75,18 @@ def finished_bundle(comparison: Comparison, kind: str, external: External) -> Bu
     validation += [
         as_validation(title, by_kind[kind], other) for title, (other, by_kind) in external.items()
     ]
-    patients = "simulated patients" if cohort.simulated else "the site's patients"
-    tested = (
-        "and on " + " and ".join(f"a set for {title.lower()}" for title in external)
+    elsewhere = (
+        f"It was also tested on {listed(f'{len(other):,}' for other, _ in external.values())} "
+        "further patients."
         if external
-        else "alone"
+        else "It has not been tested on patients of another period or hospital."
     )
     limits = [
-        f"Trained on {cohort.events:,} events in {patients}; C-index {own.c_index.text('.2f')} "
-        f"in cross-validation, and tested on those {tested}.",
+        f"Trained on {cohort.events:,} events in {cohort.whose} patients, with a cross-validated "
+        f"C-index of {own.c_index.text('.2f')}{'' if own.c_index.low > 0.5 else _LIKE_CHANCE}. "
+        f"{elsewhere}",
         "It describes who had the event, and not what a change of treatment would do.",
     ]
-    if not own.c_index.low > 0.5:
-        limits[0] += " That is not clearly better than chance."
     libraries = {
         "rsf": ["scikit-survival"],
         "cox-lasso": ["scikit-survival"],

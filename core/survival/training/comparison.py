@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from ...jobs import Cancelled, Progress, silent
+from ...metrics import Floats
 from ..evaluation.accuracy import interval
 from ..evaluation.cohort import Cohort
 from ..evaluation.performance import Judge, Performance, evaluation_times
 from ..learned import TwoHeadModel, median_months
-from ..metrics import ComparablePairs, Floats
+from ..metrics import ComparablePairs
 from .protocol import MODEL_TITLES, Options, Protocol
 from .sample import assign_folds, fill_gaps
 from .study import Study, Trained
@@ -128,7 +129,7 @@ def compare(
 
 
 def beaten_by(performances: dict[str, Performance]) -> dict[str, list[str]]:
-    """For each model, those clearly better in C-index or Brier score and not clearly worse in either."""
+    """For each model, those clearly better in C-index or Brier score and worse in neither."""
 
     def clearly_better(one: Performance, other: Performance) -> bool:
         c_index = interval(one.c_index_draws - other.c_index_draws)

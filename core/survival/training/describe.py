@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from ...fields import Choice, Number, yes_no
+from ...metrics import Floats
 from ..evaluation.cohort import Cohort
-from ..metrics import Floats
 
 SPEARMAN_THRESHOLD = 0.5
 

@@ -9,9 +9,9 @@ import plotly.graph_objects as go
 from ...evidence import Evidence
 from ...fields import Choice
 from ...figures import BLUE, GREY, ORANGE, PALETTE, VERMILION, figure, plain
+from ...metrics import Floats
 from ..design import level_codes
 from ..evaluation.performance import Performance
-from ..metrics import Floats
 from ..model import SurvivalModel
 from ..shapley import Explanation
 from .penalised import Path

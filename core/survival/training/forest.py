@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...metrics import Floats
 from ..hazards import Forest
-from ..metrics import Floats
 from .grid import event_intervals, time_at_risk
 from .sample import Sample
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...metrics import Floats
 from ..hazards import exposure
-from ..metrics import Floats, kaplan_meier
+from ..metrics import kaplan_meier
 
 INTERVALS = 24
 
@@ -17,9 +18,7 @@ def time_grid(
     """Cuts from 0 to `limit`: the horizons, and quantiles of the event times."""
     within = time[event & (time > 0) & (time < limit)]
     count = min(INTERVALS, len(within) // 2)
-    quantiles = (
-        np.quantile(within, np.arange(1, count + 1) / count, method="lower") if count else []
-    )
+    quantiles = np.sort(within)[np.arange(1, count + 1) * (len(within) - 1) // max(count, 1)]
     return np.unique([0, *quantiles, *(one for one in horizons if one < limit), limit])
 
 

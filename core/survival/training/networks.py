@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...metrics import Floats
 from ..hazards import Network, squashed
-from ..metrics import Floats
 from .sample import Sample, assign_folds, indicator_columns
 
 MEMBERS = 5
@@ -120,7 +120,7 @@ class _Table:
         ]
 
     def rows(self, positions: Floats) -> tuple[Tensor, Tensor]:
-        """The patients found at these rising shares (0 to 1) of the way down each member's table."""
+        """The patients at these rising shares (0 to 1) of the way down each member's table."""
         index = torch.from_numpy(self._starts + (positions * self.sizes).astype(np.int64))
         inputs, targets = (torch.nn.functional.embedding(index, one) for one in self._columns)
         return inputs, targets

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..metrics import Floats, kaplan_meier
+from ...metrics import Floats
+from ..metrics import kaplan_meier
 
 MAX_NEWTON_STEPS = 25
 #: Prior spread of a log hazard ratio that has no finite estimate, across its column's range.

@@ -56,7 +56,8 @@ def training_cohort(
     else:
         columns = [one for one in predictor_columns(table, outcome) if one not in excluded]
         fields, notes = infer_fields(table, columns)
-        mapping = ColumnMapping({declared.name: declared.name for declared in fields})
+        names = {declared.name: declared.name for declared in fields}
+        mapping = ColumnMapping(suggest_mapping(table, []).columns | names)
     cohort = read_cohort(table, fields, mapping, outcome).noting(*notes).obeying(protocol.rules)
     cohort.require_events(MIN_EVENTS, "training")
     vouched = [name for name, column in mapping.columns.items() if column in trusted]
@@ -73,6 +74,7 @@ def further_cohort(title: str, table: Table, like: Cohort, outcome: Outcome) -> 
             for name, column in like.mapping.columns.items()
             if name in names and (name not in helpers or table.matching(column))
         }
-        return read_cohort(table, like.fields, ColumnMapping(columns, like.mapping.units), outcome)
+        mapping = ColumnMapping(suggest_mapping(table, []).columns | columns, like.mapping.units)
+        return read_cohort(table, like.fields, mapping, outcome)
     except InputError as error:
         raise InputError(f"{title}: {error}") from None

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...metrics import Floats
 from ..hazards import MtlrNetwork, TwoHeadNetwork, exposure
-from ..metrics import Floats, kaplan_meier
+from ..metrics import kaplan_meier
 from .grid import event_intervals, survival_at_cuts
 from .networks import Dropout, Layers, Recipe
 from .sample import Sample

@@ -30,7 +30,8 @@ EVENTS_PER_COEFFICIENT = 10
 _SELECTION_WORDS = {
     "none": "Every predictor was kept.",
     "lasso-forward": "Predictors were screened by the lasso, then added while the AIC fell.",
-    "univariable-backward": "Predictors with p < 0.05 alone were entered, then the weakest dropped until all had p < 0.05.",
+    "univariable-backward": "Predictors with p < 0.05 alone were entered, then the weakest "
+    "dropped until all had p < 0.05.",
 }
 
 #: Each further cohort by its title, with every model's performance on it.
@@ -72,24 +73,28 @@ def warnings(comparison: Comparison) -> list[str]:
     study, found = comparison.study, []
     if not comparison.cross_validated[recommend(comparison.cross_validated)].c_index.low > 0.5:
         found.append(
-            "The recommended model does not clearly rank patients better than chance. Do not rely on it."
+            "The recommended model ranks patients no better than chance, as far as these data "
+            "show. Do not rely on it."
         )
     if study.unsupported_horizons:
         horizons = listed(map(duration, study.unsupported_horizons))
         found.append(
-            f"The cohort has too few events before, or too little follow-up after, {horizons}: the models give no risk there."
+            f"The cohort has too few events before, or too little follow-up after, {horizons}: "
+            "the models give no risk there."
         )
     if cox := comparison.final.get("cox"):
         if separated := [
             quote(study.design.field(cox.inputs[one]).label) for one in cox.fit.separated
         ]:
             found.append(
-                f"Separation in {listed(separated)}: in one group nobody, or everybody, had the event "
-                "first, so Cox's hazard ratio has no finite estimate. A penalty holds it in range; merge rare levels."
+                f"Separation in {listed(separated)}: in one group nobody, or everybody, had the "
+                "event first, so Cox's hazard ratio has no finite estimate. A penalty holds it in "
+                "range. Merge rare levels, or leave the column out."
             )
         if (ratio := study.cohort.events / len(cox.columns)) < EVENTS_PER_COEFFICIENT:
             found.append(
-                f"The Cox model has {ratio:.1f} events for each coefficient, so its hazard ratios are likely to be too strong."
+                f"The Cox model has {ratio:.1f} events for each coefficient, so its hazard "
+                "ratios are likely to be too strong."
             )
     return found
 
@@ -187,7 +192,8 @@ def _validation_sets(comparison: Comparison, external: External) -> list[Block]:
         *blocks,
         Grid(_with_p_text(balance), "Balance of the 70/30 split"),
         Text(
-            f"{different} of {tests} tests have p < 0.05; chance alone gives about {tests * SIGNIFICANCE:.1f}.",
+            f"{different} of {tests} tests have p < 0.05; chance alone gives about "
+            f"{tests * SIGNIFICANCE:.1f}.",
             "small",
         ),
     ]
@@ -230,13 +236,14 @@ def _cox(comparison: Comparison, p_values: pd.DataFrame) -> list[Block]:
         )
         blocks += [
             Text(
-                f"{_SELECTION_WORDS[study.plan.selection]} The test of proportional hazards {finding} (p {p_text(overall)})."
+                f"{_SELECTION_WORDS[study.plan.selection]} The test of proportional hazards "
+                f"{finding} ({sections.p_phrase(overall)})."
             ),
             Chart(forest_figure(cox.model), "Hazard ratios"),
             Chart(nomogram_figure(cox.model), "Nomogram"),
             Grid(table, "Likelihood-ratio tests, and the check of proportional hazards"),
             Text(
-                "Intervals and p-values do not allow for the selection, and are too favourable for it.",
+                "Intervals and p-values take no account of the selection, so they are too good.",
                 "small",
             ),
         ]
@@ -262,8 +269,11 @@ def _networks(comparison: Comparison) -> list[Block]:
     if network := comparison.final.get(study.protocol.network):
         patients = network.model.reference.values[:EXPLAINED_PATIENTS]
         explanation = explain(network.model, patients, study.horizons[-1], EXPLAINED_PATHS)
-        title = f"What moves the risk in {MODEL_TITLES[study.protocol.network]}: SHAP values of {len(patients)} patients"
-        blocks.append(Chart(figures.shap_figure(network.model, explanation), title))
+        title = f"{MODEL_TITLES[study.protocol.network]}: SHAP values of {len(patients)} patients"
+        blocks += [
+            Chart(figures.shap_figure(network.model, explanation), title),
+            Text("These show what the model uses. They are not effects of treatment.", "small"),
+        ]
     for kind, trained in comparison.final.items():
         if trained.fit.losses:
             blocks.append(

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
+from ...metrics import Floats
 from ..evaluation.outcomes import SIMULATED_COLUMN
-from ..metrics import Floats
 from ..model import Reference
 
 MAX_PATIENTS = 1_000_000

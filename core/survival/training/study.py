@@ -12,10 +12,10 @@ from ...bundles import Bundle
 from ...errors import InputError, listed, quote
 from ...evidence import Evidence
 from ...fields import Choice
+from ...metrics import Floats
 from ..design import Design
 from ..evaluation.cohort import Cohort
 from ..loading import load_model
-from ..metrics import Floats
 from ..model import Reference, SurvivalModel, common_parts
 from ..rules import Rule
 from .describe import spearman_screen
@@ -174,7 +174,7 @@ def _suitable_horizons(cohort: Cohort) -> list[float]:
 
 
 def _reference(cohort: Cohort, seed: int) -> Reference:
-    """Training patients in random order, without outcomes. A gap takes a similar patient's value."""
+    """Training patients, shuffled and without outcomes. A gap takes a similar patient's value."""
     random = np.random.default_rng(seed)
     values = cohort.values.iloc[random.permutation(len(cohort))[:MAX_REFERENCE_PATIENTS]].copy()
     for declared in cohort.fields:
