@@ -6,15 +6,16 @@ import streamlit as st
 
 from core.ehr.dataset import Dataset
 from core.ehr.importing.pipeline import import_records
-from core.ehr.importing.summary import import_report
+from core.ehr.importing.summary import code_map_template, import_report
 from core.ehr.library import dataset_folder, delete_dataset, import_uploads
 from core.ehr.variables import load_variables, variables_from_bytes
 from core.errors import InputError, quote
 from core.reports import to_html
+from core.spreadsheets import to_csv
 from pages.ehr_parts.choices import EXPORT_TYPES, choose_dataset, import_options
 from pages.shared.access import require_administrator
 from pages.shared.jobs import forget_job, is_running, job_result, start_job
-from pages.shared.layout import download, escape, guard, header
+from pages.shared.layout import download, escape, guard, header, release
 from pages.shared.navigation import link
 from pages.shared.reports import show_report
 
@@ -28,10 +29,12 @@ def render() -> None:
         "training. It is saved on this server, where everyone who can use GynRisk can open it.",
     )
     require_administrator("import records")
+    key = f"{_JOB}:{st.session_state.get('ehr:imports', 0)}"
     with st.container(border=True), guard():
-        _new_import()
+        _new_import(key)
     if imported := job_result(_JOB):
         forget_job(_JOB)
+        release(*st.session_state.get(f"{key}:files") or ())
         st.session_state["ehr:dataset"] = imported.folder.name
         st.session_state["ehr:imports"] = st.session_state.get("ehr:imports", 0) + 1
         st.rerun()
@@ -40,8 +43,7 @@ def render() -> None:
         _show(dataset)
 
 
-def _new_import() -> None:
-    key = f"{_JOB}:{st.session_state.get('ehr:imports', 0)}"
+def _new_import(key: str) -> None:
     files = st.file_uploader(
         "The export's files, or a zip of them",
         type=EXPORT_TYPES,
@@ -66,7 +68,7 @@ def _new_import() -> None:
     if not st.button("Import", type="primary", disabled=is_running(_JOB)):
         return
     if bool(files) == bool(path):
-        raise InputError("Upload the export or give its path, but not both.")
+        raise InputError("Either upload the export or give its path.")
     if not name:
         raise InputError("Give the dataset a name.")
     if (out := dataset_folder(name)).exists():
@@ -83,6 +85,13 @@ def _show(dataset: Dataset) -> None:
     show_report(report, key="ehr:import_report")
     with st.container(horizontal=True, vertical_alignment="center"):
         download("Report", lambda: to_html(report), "import-report.html")
+        if len(unmapped := code_map_template(dataset)):
+            download(
+                "Unmapped codes",
+                to_csv(unmapped, for_excel=True),
+                "code-map.csv",
+                help="Fill in maps_to, and import again with this file as the code map.",
+            )
         with st.popover("Delete", icon=":material/delete:"):
             st.markdown(f"Delete {escape(name)} and its scores? The export itself is not touched.")
             st.button("Delete for good", on_click=delete_dataset, args=(name,))

@@ -102,7 +102,7 @@ def _month_line(trajectory: Trajectory, month: int, reasons: pd.DataFrame) -> st
 
 def _explain(trajectory: Trajectory, month: int, reasons: pd.DataFrame) -> None:
     days = trajectory.model.scorer.history_days
-    st.subheader(f"What changed in {month_name(trajectory.days[month])}", anchor=False)
+    st.header(f"What changed in {month_name(trajectory.days[month])}", anchor=False)
     if not trajectory.has_tests(month):
         st.info(f"No test result in the {days} days before: typical values stand in for them.")
     changed = reasons[reasons["change"].abs() >= _SMALLEST_CHANGE]

@@ -26,8 +26,8 @@ _COLUMNS = {
     "age": st.column_config.NumberColumn("Age"),
     "score": st.column_config.NumberColumn("Score", format="%.3f"),
     "alert_since": st.column_config.DateColumn("Over since", format="MMM YYYY"),
-    "first_alert": st.column_config.DateColumn("First ever", format="MMM YYYY"),
-    "main_reason": st.column_config.TextColumn("Adds most"),
+    "first_alert": st.column_config.DateColumn("First alert", format="MMM YYYY"),
+    "main_reason": st.column_config.TextColumn("Main reason"),
     "days_since_test": st.column_config.NumberColumn("Days since a test"),
 }
 
@@ -89,7 +89,12 @@ def _show(model: EarlyWarningModel, dataset: Dataset, scores: Path, key: str) ->
 
     labels = sorted(variable.label for variable in model.scorer.inputs)
     reasons = filters.multiselect(
-        "Adds most", labels, key=f"{key}:reasons", width=240, persist_state="session"
+        "Main reason",
+        labels,
+        key=f"{key}:reasons",
+        placeholder="Any",
+        width=240,
+        persist_state="session",
     )
     search = filters.text_input(
         "Patient id", key=f"{key}:id", width=140, autocomplete="off", persist_state="session"

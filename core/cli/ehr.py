@@ -2,12 +2,13 @@
 
 import argparse
 import re
-from contextlib import nullcontext
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..ehr.settings import STUDIES, Settings
+from ..errors import InputError
 from .console import add_teaching_option, emit, emit_json, name_and_value, progress_lines, say
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _add_dataset_output(sub)
     sub.add_argument("--variables", type=Path, metavar="FILE", help="your own variables file")
     sub.add_argument("--simulated", action="store_true", help="the records are not of real people")
+    sub.add_argument("--unmapped", type=Path, metavar="CSV", help="write a code map to fill in")
     _add_import_options(sub)
 
     command("variables", _variables, "print the built-in variables file, to copy and edit")
@@ -152,10 +154,18 @@ def _simulate(args: argparse.Namespace) -> None:
 
 def _import(args: argparse.Namespace) -> None:
     from ..ehr.importing.pipeline import import_records
+    from ..ehr.importing.summary import code_map_template
     from ..ehr.variables import load_variables
+    from ..spreadsheets import to_csv
+    from ..storage import write_atomically
 
+    if args.unmapped and args.unmapped.exists():
+        raise InputError(f"{args.unmapped} already exists. Choose a new name for it.")
     options = _import_options(args, load_variables(args.variables))
-    _describe(import_records(args.source, args.out, options, progress=progress_lines()), args.json)
+    dataset = import_records(args.source, args.out, options, progress=progress_lines())
+    _describe(dataset, args.json)
+    if args.unmapped:
+        write_atomically(args.unmapped, to_csv(code_map_template(dataset), for_excel=True))
 
 
 def _variables(_args: argparse.Namespace) -> None:
@@ -167,7 +177,9 @@ def _variables(_args: argparse.Namespace) -> None:
 def _train(args: argparse.Namespace) -> None:
     from ..bundles import save_bundle
     from ..ehr.dataset import open_dataset
+    from ..ehr.model import load_model
     from ..ehr.report import model_report, results_of
+    from ..ehr.suitability import lost_rows
     from ..ehr.training import train
     from ..reports import Text, to_html
     from ..storage import require_vacant, write_atomically
@@ -176,8 +188,9 @@ def _train(args: argparse.Namespace) -> None:
     studies = tuple(name for name in STUDIES if {name, "all"} & set(args.study))
     chosen = {name: value for name, value in vars(args).items() if hasattr(Settings, name)}
     name = re.sub(r"[^a-z0-9]+", "-", args.out.resolve().name.lower())[:70].strip("-")
+    dataset = open_dataset(args.dataset)
     bundle = train(
-        open_dataset(args.dataset),
+        dataset,
         Settings(**chosen, studies=studies),
         name=name or "ehr-site",
         progress=progress_lines(),
@@ -185,6 +198,8 @@ def _train(args: argparse.Namespace) -> None:
     save_bundle(bundle, args.out)
     report = model_report(bundle)
     write_atomically(args.out / "report.html", to_html(report))
+    for caution in lost_rows(dataset, load_model(bundle).scorer.inputs):
+        say(caution)
     say(f"Wrote the model and report.html to {args.out}.")
     if args.json:
         figures = {name: value for name, value in results_of(bundle).items() if name != "curves"}
@@ -233,16 +248,15 @@ def _trajectory(args: argparse.Namespace) -> None:
     from ..spreadsheets import to_csv
 
     model = load_model(args.model)
-    if is_dataset(args.source):
-        opened = nullcontext(open_dataset(args.source))
-    else:
-        from ..ehr.library import passing_dataset
-
-        opened = passing_dataset(args.source, _import_options(args, model.variables))  # type: ignore[assignment]
-    with opened as dataset:
-        if dataset.import_report:
+    with ExitStack() as stack:
+        if is_dataset(args.source):
+            dataset = open_dataset(args.source)
+        else:
             from ..ehr.importing.summary import rows_sentence
+            from ..ehr.library import passing_dataset
 
+            options = _import_options(args, model.variables)
+            dataset = stack.enter_context(passing_dataset(args.source, options))
             say(rows_sentence(dataset))
         patient = read_patient(dataset, args.patient)
     trajectory = patient_trajectory(model, patient, teaching=args.teaching)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError, quote
+from .census import Census
 from .records import NEVER, Records, month_end, month_of
 from .variables import SIMULATED, Variables, load_variables
 
@@ -46,7 +47,10 @@ class Dataset:
     first_day: int
     last_day: int
     patients_by_code: dict[str, int] = field(repr=False)
+    scorable_by_code: dict[str, int] = field(repr=False)
     events_by_code: dict[str, int] = field(repr=False)
+    typical_results: dict[str, float] = field(repr=False)  # geometric means, by code
+    stray_events: int  # dated far outside the days above
     import_report: dict[str, Any] | None = field(repr=False)
 
     @property
@@ -135,10 +139,7 @@ class DatasetWriter:
     def __init__(self, folder: Path, variables: Variables) -> None:
         self._folder, self._variables = folder, variables
         self._digest = hashlib.sha256(variables.text.encode())
-        self._events = np.zeros(len(variables.codes), dtype=np.int64)
-        self._patients_with = np.zeros_like(self._events)
-        self._shards = self._patients = self._scorable = 0
-        self._first_lab, self._first_day, self._last_day = NEVER, NEVER, -NEVER
+        self._census, self._shards = Census(variables), 0
         (folder / "data").mkdir()
         (folder / "metadata").mkdir()
 
@@ -149,24 +150,19 @@ class DatasetWriter:
                 index.write_table(pa.table([records.subject_ids, patient_ids], schema=_PATIENTS))
                 self._digest.update("\0".join(patient_ids).encode())
                 self._write_events(records)
-                self._count(records)
+                self._census.add(records)
+                self._shards += 1
 
     def finish(self, source: str, *, simulated: bool, report: dict[str, Any] | None = None) -> None:
         codes, metadata = self._variables.codes, self._folder / "metadata"
-        last_day = self._last_day if self._last_day > -NEVER else 0
-        first_day = self._first_lab if self._first_lab < NEVER else min(self._first_day, last_day)
+        counts = self._census.counts()
         stored = {
             "format_version": FORMAT_VERSION,
             "source": source,
-            "simulated": simulated or bool(self._events[codes.index(SIMULATED)]),
+            "simulated": simulated or bool(counts["events_by_code"][SIMULATED]),
             "fingerprint": self._digest.hexdigest()[:16],
             "shards": self._shards,
-            "patients": self._patients,
-            "scorable": self._scorable,
-            "first_day": first_day,
-            "last_day": last_day,
-            "patients_by_code": dict(zip(codes, self._patients_with.tolist(), strict=True)),
-            "events_by_code": dict(zip(codes, self._events.tolist(), strict=True)),
+            **counts,
             "import_report": report,
         }
         described = {
@@ -204,24 +200,6 @@ class DatasetWriter:
         )
         for column in (records.patient, records.day, records.code, records.value):
             self._digest.update(column.tobytes())
-
-    def _count(self, records: Records) -> None:
-        self._shards += 1
-        self._patients += len(records)
-        start, end = records.follow_up
-        self._scorable += int((start <= end).sum())
-        for position, code in enumerate(self._variables.codes):
-            events = records.events(code)
-            self._events[position] += len(events)
-            self._patients_with[position] += np.count_nonzero(
-                np.diff(records.patient[events], prepend=-1)
-            )
-            if len(events) and (variable := self._variables.by_code.get(code)):
-                days = records.day[events]
-                self._first_day = min(self._first_day, int(days.min()))
-                self._last_day = max(self._last_day, int(days.max()))
-                if variable.group == "labs":
-                    self._first_lab = min(self._first_lab, int(days.min()))
 
 
 def _shard_path(folder: Path, shard: int) -> Path:

@@ -12,16 +12,12 @@ from ..registry import open_model
 from .dataset import Dataset
 from .features import AGE
 from .scorer import Scorer, Term
-from .variables import GROUP_LABELS, Variables, parse_variables
+from .suitability import check_inputs
+from .variables import Variables, parse_variables
 
 KIND = "ebm"
 TEACHING_MODEL = "ehr-teaching"
 VARIABLES_FILE = "variables.toml"
-
-MANY_PATIENTS = 200
-"""From this size on, an input that nobody has was lost in the export, not merely never needed."""
-FEWEST_LABS, FEWEST_INPUTS = 0.25, 0.5
-"""The least share of importance to be found: among labs, and in a large dataset in each group."""
 
 
 @dataclass(frozen=True)
@@ -35,49 +31,13 @@ class EarlyWarningModel:
     scorer: Scorer = field(repr=False)
     variables: Variables = field(repr=False)
 
-    def coverage(self, dataset: Dataset) -> dict[str, float]:
-        """For each group of inputs, the share of its importance that the dataset supplies."""
-        weights: dict[str, list[tuple[float, bool]]] = {}
-        for variable in self.scorer.inputs:
-            if variable.group != "age":
-                # A few stray results do not make a test available to a whole population.
-                fewest = dataset.patients / 500 if variable.group == "labs" else 0
-                found = dataset.patients_by_code.get(variable.code, 0) > fewest
-                weight = self.scorer.importance(variable) + 1e-12
-                weights.setdefault(variable.group, []).append((weight, found))
-        return {
-            group: sum(weight * found for weight, found in pairs) / sum(w for w, _ in pairs)
-            for group, pairs in weights.items()
-        }
-
     def check(self, dataset: Dataset, *, teaching: bool) -> list[str]:
         """Refuse a dataset that this model must not score. Gives cautions about one that it may."""
         require_consent(self.evidence, teaching=teaching or dataset.is_example)
         self._check_definitions(dataset.variables)
         if not dataset.scorable:
             raise InputError(f"Nobody here can be scored. {population_rule(self.variables)}")
-        many = dataset.patients >= MANY_PATIENTS
-        total = sum(map(self.scorer.importance, self.scorer.inputs))
-        cautions = []
-        for group, share in self.coverage(dataset).items():
-            inputs = [variable for variable in self.scorer.inputs if variable.group == group]
-            matters = sum(map(self.scorer.importance, inputs)) >= 0.1 * total
-            least = FEWEST_INPUTS if many else FEWEST_LABS if group == "labs" else 0
-            absent = [v for v in inputs if not dataset.patients_by_code.get(v.code)] or inputs
-            absent.sort(key=self.scorer.importance, reverse=True)
-            finding = (
-                f"{GROUP_LABELS[group]}: the records supply {share:.0%} of what the model relies "
-                f"on. Most missed: {listed(variable.label.lower() for variable in absent[:4])}."
-            )
-            if matters and share < least:
-                raise InputError(
-                    "Too few of the model's inputs were found, and missing inputs would read as "
-                    f"low risk. {finding} At least {least:.0%} is needed. See the import report "
-                    "for unmapped codes and units."
-                )
-            if share < (0.8 if many else FEWEST_INPUTS) and (many or group == "labs"):
-                cautions.append(f"{finding} Scores may be too low.")
-        return cautions
+        return check_inputs(self.scorer, dataset)
 
     def _check_definitions(self, theirs: Variables) -> None:
         ours = self.variables

@@ -19,6 +19,7 @@ from .report import RESULTS_FILE, validation_entries
 from .scorer import Scorer
 from .settings import Settings
 from .studies import RUNNERS
+from .suitability import lost_rows
 
 CITATION = (
     "Method: de la Oliva V, et al. Early prediction of ovarian cancer risk based on real world "
@@ -74,7 +75,7 @@ def train(
             "events": sum(row["Cases"] for row in results["splits"]),
         },
         validation=validation_entries(results, simulated=dataset.simulated),
-        limits=_limits(results, simulated=dataset.simulated),
+        limits=_limits(results, simulated=dataset.simulated) + lost_rows(dataset, inputs),
         citation=CITATION,
         libraries=library_versions("interpret-core"),
         arrays=arrays,

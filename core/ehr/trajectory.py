@@ -179,6 +179,8 @@ def _why_not_scored(records: Records, last_day: int) -> str:
         return f"the record does not give the patient's sex as {records.variables.sex}"
     if not any(len(records.events(variable.code)) for variable in records.variables.items):
         return "the record has no test, symptom, disease or visit that could be mapped"
+    if records.stop[0] == -NEVER:
+        return "the record has a diagnosis or operation that ends scoring, with no usable date"
     if records.follow_up[0][0] > min(last_day, records.stop[0]) and records.stop[0] == NEVER:
         return "the patient is too young"
     return "the record ends before its first month at risk does"

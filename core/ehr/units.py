@@ -16,19 +16,42 @@ _ATOMS: dict[str, _Reading] = {
     for prefix, scale in _PREFIXES.items()
     for base, (kind, size) in _BASES.items()
 }
-_ATOMS |= {"mm3": ("volume", 1e-6), "cumm": ("volume", 1e-6), "um3": ("volume", 1e-15)}
+_ATOMS |= {"mm3": ("volume", 1e-6), "cumm": ("volume", 1e-6), "cmm": ("volume", 1e-6)}
+_ATOMS |= {"um3": ("volume", 1e-15), "mcm3": ("volume", 1e-15)}
 _ATOMS["%"] = ("volume/volume", 0.01)
-_COUNTS = {"": 1.0, "cells": 1.0, "k": 1e3, "thou": 1e3, "m": 1e6, "mil": 1e6, "g": 1e9, "t": 1e12}
+_COUNTS = {
+    word: size
+    for size, words in {
+        1.0: ("", "1", "cells"),
+        1e3: ("k", "th", "thou", "thous", "thousand", "tsd", "1000", "x1000"),
+        1e6: ("m", "mill", "million", "mio"),
+        1e9: ("g", "giga", "gpt", "billion"),
+        1e12: ("t", "tera", "tpt"),
+    }.items()
+    for word in words
+}
+# Applied in turn to a unit in lower case and without spaces.
+_RESPELLINGS = {
+    r"[{(]?1[.,]73\}?\.?(m\^?2|sqm|qm|m)?[})]?$|\(173\.10\*-2\.m2\)": "1.73m2",
+    r"\{.*?\}|creat\w*$": "",
+    r"^[x×*]?10(?:\*\*|[\^e*s(]|exp)?\+?(3|6|9|12)\)?(?:cells)?/": r"10*\1/",
+    r"^(m?g)%$": r"\1/dl",
+    r"/100ml$": "/dl",
+    r"^(gm|gr|grams?)/": "g/",
+    r"(?:int\.?)?units?/": "u/",
+    r"m\^3$": "m3",
+    r"^per ?cent$": "%",
+    r"^(ratio|fraction)$": "l/l",
+}
 
 
 def _spelling(unit: str) -> str:
     """One spelling for the many ways in which a unit is typed."""
-    text = re.sub(r"10(?=[³⁶⁹¹])", "10*", unit)
-    text = unicodedata.normalize("NFKC", text).lower().replace("μ", "u")
-    text = re.sub(r"[\s\[\]_]", "", text).replace("{1.73m2}", "1.73m2")
-    text = re.sub(r"\{.*?\}", "", text).replace("1.73.m2", "1.73m2")
-    text = text.replace("(173.10*-2.m2)", "1.73m2")
-    return re.sub(r"^[x×]?10(?:\*\*|[\^e*])", "10*", text)
+    text = unicodedata.normalize("NFKC", unit[:60]).lower().replace("μ", "u")
+    text = re.sub(r"[\s\[\]_]", "", text)
+    for pattern, replacement in _RESPELLINGS.items():
+        text = re.sub(pattern, replacement, text)
+    return text
 
 
 def _readings(unit: str) -> list[_Reading]:

@@ -16,7 +16,7 @@ from core.registry import active_names, list_models
 from pages.shared.layout import evidence_badge
 from pages.shared.navigation import facts_link
 
-EXPORT_TYPES = ["csv", "tsv", "txt", "xlsx", "json", "ndjson", "parquet", "zip", "gz"]
+EXPORT_TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "json", "ndjson", "parquet", "zip", "gz"]
 _DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 
 
@@ -92,8 +92,7 @@ def import_options(variables: Variables, *, key: str, simulated: bool = False) -
     st.caption("Column names in a plain table, if they are not the usual ones:")
     with st.container(horizontal=True):
         columns = {
-            name: st.text_input(name, placeholder=name, key=f"{key}:{name}", width=130).strip()
-            for name in COLUMNS
+            name: st.text_input(name, key=f"{key}:{name}", width=130).strip() for name in COLUMNS
         }
     return ImportOptions(
         variables,

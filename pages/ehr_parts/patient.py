@@ -12,7 +12,7 @@ from core.ehr.trajectory import Patient, read_patient
 from core.errors import InputError
 from core.spreadsheets import to_csv
 from pages.ehr_parts.choices import EXPORT_TYPES, import_options
-from pages.shared.layout import download, guard
+from pages.shared.layout import download, guard, release
 
 MAX_UPLOAD_MB = 30
 
@@ -87,7 +87,7 @@ def _upload(model: EarlyWarningModel) -> None:
         max_upload_size=MAX_UPLOAD_MB,
         key=patient_key("upload"),
     )
-    with st.expander("How to read it"):
+    with st.expander("Local codes, dates and columns"):
         options = import_options(model.variables, key=patient_key("options"))
     with st.container(horizontal=True):
         asked = st.button("Show trajectory", type="primary", disabled=not files)
@@ -100,6 +100,7 @@ def _upload(model: EarlyWarningModel) -> None:
         contents = [(file.name, file.getvalue()) for file in files]
         with st.spinner("Reading the record"), passing_dataset(contents, options) as dataset:
             hold_patient(read_patient(dataset))
+        release(*files)
         st.rerun()
 
 

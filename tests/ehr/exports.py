@@ -6,6 +6,7 @@ import pandas as pd
 
 from core.ehr.records import to_dates
 
+HEADER = "patient_id,date,code,value,unit\n"
 # date, LOINC, OMOP concept, value and unit as in the United States, then in SI units
 LABS = [
     (day, *test)
@@ -36,7 +37,7 @@ def plain_table():
     rows = [(day, code, f"{value:g}", unit) for day, code, _, _, _, value, unit in LABS]
     rows += [(day, code, "", "") for day, code, _, _ in DIAGNOSES]
     rows += [(VISIT, "gynaecology", "", ""), ("1955-04-23", "birth", "", ""), ("", "sex", "F", "")]
-    return "patient_id,date,code,value,unit\n" + "".join(f"77,{','.join(r)}\n" for r in rows)
+    return HEADER + "".join(f"77,{','.join(r)}\n" for r in rows)
 
 
 def fhir_bundle():

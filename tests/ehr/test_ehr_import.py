@@ -15,13 +15,11 @@ from core.ehr.examples import event_table, example_patients
 from core.ehr.importing import judging, staging
 from core.ehr.importing.dates import DateRules
 from core.ehr.importing.site_map import read_site_map
-from core.ehr.importing.summary import row_totals
+from core.ehr.importing.summary import code_map_template, row_totals
 from core.ehr.trajectory import patient_trajectory, read_patient
 from core.errors import InputError
 from tests.ehr import exports
-from tests.ehr.exports import events_of
-
-HEADER = "patient_id,date,code,value,unit\n"
+from tests.ehr.exports import HEADER, events_of
 
 
 def test_the_same_patient_gets_the_same_trajectory_in_every_format(imported, teaching, tmp_path):
@@ -57,7 +55,10 @@ def test_every_row_has_one_fate(imported):
     )
     totals = {"rows": 16, "used": 2, "unmapped": 2, "invalid": 11, "duplicate": 1}
     assert row_totals(dataset) == totals
-    assert dataset.import_report["unmapped"] == [{"code": "10334-1", "rows": 2}]
+    template = code_map_template(dataset).to_csv(index=False, lineterminator="\n")
+    assert template == "code,system,unit_in_export,rows,maps_to,unit\n10334-1,,U/mL,2,,\n"
+    filled = template.replace("2,,", "2,hdl,").encode()
+    assert read_site_map(filled) == {"10334-1": ("hdl", None)}
     assert {row["reason"] for row in dataset.import_report["invalid"]} == {
         "No unit",
         "Outside the valid range",
@@ -147,6 +148,14 @@ def test_a_site_code_map_gives_meanings_and_missing_units(imported):
         ("1.74135E+18,2020-01-01,I10,,\n", "was rounded"),
         ("a,2020-01-01,718-7,13.4\na,2020-01-01,I10,,\n", "Row 2 has 4 cells"),
         (",2020-01-01,I10,,\n", "No row names a patient"),
+        ("NULL,2020-01-01,I10,,\n", "No row names a patient"),
+        ("a,13-JAN-20 10.30.00 AM,I10,,\n", "century"),
+        ("".join(f"a,{day} Okt 2020,I10,,\n" for day in range(1, 6)), "3 Okt 2020"),
+        ("a,2020-01-01,Jul-45,99,mg/dL\n", "is a date"),
+        ("007,1950-01-01,birth,,\n7,2020-01-01,I10,,\n", "seem to be one patient"),
+        ("a,,sex,M,\nb,,sex,H,\n", 'Sex is given as "H"'),  # Spanish: M is a woman
+        ("a,,sex,1,\nb,,sex,2,\n", 'Sex is given as "1" and "2"'),
+        ("".join(f'a,2020-01-01,plt,"{n}",G/L\n' for n in ("4,1", "4.1", "1,234")), "could be"),
     ],
 )
 def test_what_cannot_be_settled_is_named(imported, rows, message):

@@ -13,6 +13,8 @@ from core.ehr.variables import load_variables, parse_variables
 from core.errors import InputError
 
 BOOK = CodeBook(load_variables())
+THOUSANDS_A_MICROLITRE = ("x10E3/uL", "Thousand/uL", "x10(9)/L", "10(3)/mcL", "10^3/mm^3", "/nl")
+THOUSANDS_A_MICROLITRE += ("Tsd/µl", "Gpt/l", "Giga/L", "109/L", "10 9/L", "K/cumm")
 
 
 @pytest.mark.parametrize(
@@ -32,6 +34,19 @@ BOOK = CodeBook(load_variables())
         ("", "PROCEDURE//ICD//9//6561", "both_ovaries_removed"),
         ("", "Hemoglobin", "haemoglobin"),
         ("", "D27.0", "benign_ovarian_tumour"),
+        ("LN", "718-7", "haemoglobin"),
+        ("urn:oid:2.16.840.1.113883.6.96", "363443007.0", "ovarian_cancer"),
+        ("9", "1830", "ovarian_cancer"),
+        ("NULL", "C56X", "ovarian_cancer"),
+        ("ICD-10-GM", "C56.-", "ovarian_cancer"),
+        ("", "R35", "urinary_frequency"),
+        ("", "0UT24ZZ", "both_ovaries_removed"),
+        ("procedure", "65.61", "both_ovaries_removed"),
+        ("procedure", "G45.9", None),  # a gastroscopy in OPCS-4
+        ("procedure", "C1769", None),  # a guide wire in HCPCS
+        ("lab", "C56", None),
+        ("ICD9", "41.4", None),  # 041.4, an infection, without its zero
+        ("ICD10", "C56 A", None),  # ruled out, in German coding
         ("", "1830", None),  # could be a local code
         ("", "C79.60", None),
         ("", "D39.10", None),
@@ -66,6 +81,17 @@ def test_codes(system, code, name):
         ("platelets", 250, "G/L", 250),
         ("platelets", 250, "×10⁹/L", 250),
         ("platelets", 250_000, "/mm3", 250),
+        *(("platelets", 250, unit, 250) for unit in THOUSANDS_A_MICROLITRE),
+        *(("red_cells", 4.5, unit, 4.5) for unit in ("Million/uL", "Mio/µl", "/pl", "x10¹²/l")),
+        *(("haemoglobin", 13, unit, 13) for unit in ("gm/dL", "gr/dl", "g%", "g/100 ml")),
+        *(
+            ("egfr", 80, f"mL/min/{area}", 80)
+            for area in ("1.73", "1,73 m²", "1.73m^2", "1.73 sq m")
+        ),
+        *(("alt", 30, unit, 30) for unit in ("units/L", "IntUnit/L", "UI/L", "mU/mL")),
+        ("haematocrit", 0.41, "ratio", 41),
+        ("mcv", 90, "µm³", 90),
+        ("urine_albumin_creatinine", 30, "mcg/mg creat", 30),
         ("red_cells", 4.5, "10*6/uL", 4.5),
         ("alt", 0.5, "ukat/L", 30),
         ("alt", 30, "[iU]/L", 30),

@@ -61,7 +61,8 @@ def test_mimic_meds_with_its_code_map(test_data, imported, teaching):
     distinct = source.assign(time=source["time"].dt.date)[["subject_id", "time", "value"]]
     expected = sorted(distinct.dropna().drop_duplicates()["value"])
     assert values(dataset, "LAB//platelets//10*9/L") == expected
-    assert teaching.check(dataset, teaching=True) == []
+    [caution] = teaching.check(dataset, teaching=True)
+    assert "Estimated GFR, 737 of 737 (no numeric result)" in caution  # It is given as a comment.
 
 
 @pytest.mark.parametrize(("name", "patients"), [("fhir-r4-bundles", 5), ("bulk-ndjson", 13)])

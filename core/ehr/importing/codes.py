@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from ...cells import is_missing, tidy
 from ..variables import (
     BIRTH,
     DEATH,
@@ -20,13 +21,12 @@ from ..variables import (
 
 # The first pattern found in a system's name or address says which system it is.
 _SYSTEMS = {
-    "icd10pcs": "icd10pcs|icd10proc|procedureicd10|cmsgovmedicarecodingicd10",
-    "icd9proc": "icd9proc|icd9pcs|procedureicd9",
-    "icd10": "icd10|cie10|cim10",
-    "icd9": "icd9|cie9",
-    "icd": "^icd$|^diagnosis$|^diagnosisicd$",
-    "loinc": "loinc",
-    "snomed": "snomed|^sct$",
+    "icd10pcs": "icd10pcs|icd10proc|procedureicd10|cmsgovmedicarecodingicd10|^i10p$|11388364$",
+    "icd9proc": "icd9proc|icd9pcs|procedureicd9|1138836104$",
+    "icd10": "icd10|cie10|cim10|^i?10c?$|113883690$|11388363$",
+    "icd9": "icd9|cie9|^i?9c?$|1138836103$|11388362$",
+    "loinc": "loinc|^ln$|11388361$",
+    "snomed": "snomed|^sct$|113883696$",
     "omop": "^omop$",
     "nucc": "nucc",
 }
@@ -35,17 +35,31 @@ _SYSTEMS = {
 _SHAPES = {
     "loinc": r"\d{1,6}-\d",
     "icd9": r"\d{3}\.\d{1,2}|V\d{2}\.?\d{0,2}",
-    "icd10": r"[A-Z]\d[0-9A-Z](\.?[0-9X][0-9A-Z]{0,3})?[-+*†]?",
-    "snomed": r"\d{7,18}",
+    "icd10": r"[A-Z]\d[0-9A-Z](\.?[0-9X][0-9A-Z]{0,3})?\.?[-+*†]?",
+    "snomed": r"[1-9]\d{6,17}",
+    "icd10pcs": r"0[A-Z][0-9A-Z]{5}",
+}
+# The shapes to try for a kind of code. Many procedure codes look like ICD-10: in OPCS-4 G45 is a
+# gastroscopy, not a transient ischaemic attack.
+_DIAGNOSIS_SHAPES = _SHAPES | {"icd9": rf"{_SHAPES['icd9']}|\d{{3,5}}|\d\d\.\d\d?"}
+_TEST_SHAPES = {system: _SHAPES[system] for system in ("loinc", "snomed")}
+_KINDS = {
+    "": _SHAPES,
+    "lab": _TEST_SHAPES,
+    "codedlab": _TEST_SHAPES,
+    "procedure": {"icd9proc": r"\d\d\.\d\d?"} | {s: _SHAPES[s] for s in ("snomed", "icd10pcs")},
+    **dict.fromkeys(("icd", "diagnosis", "diagnosisicd"), _DIAGNOSIS_SHAPES),
 }
 # Where a variable's own name counts as a code. MEDICATION//Iron is not a test for iron.
 _NAMING_SYSTEMS = {"", "name", "local", "lab", "symptom", "diagnosis", "chronic", "visit"}
 _NAMING_SYSTEMS |= {"specialty", "outcome", "stop"}
+_FEMALE_WORDS = "f w female woman fem mujer femenino feminino femme féminin weiblich vrouw 8532"
+_MALE_WORDS = "m male man masc hombre varón masculino homme masculin männlich 8507"
 _PATIENT_WORDS = {
     BIRTH: ("birth", "born", "dob", "date of birth", "birth date"),
     DEATH: ("death", "died", "date of death", "death date"),
-    FEMALE: ("female", "sex f", "sex female", "sex w", "sex woman", "gender f", "gender female"),
-    MALE: ("male", "sex m", "sex male", "sex man", "gender m", "gender male"),
+    FEMALE: ("female", *(f"sex {word}" for word in _FEMALE_WORDS.split())),
+    MALE: ("male", *(f"sex {word}" for word in _MALE_WORDS.split())),
     RECORD_START: ("registered",),
     RECORD_END: ("deregistered",),
 }
@@ -72,7 +86,7 @@ class CodeBook:
     def __init__(
         self, variables: Variables, site_map: Mapping[str, tuple[str, str | None]] | None = None
     ) -> None:
-        self._site_map = {code.casefold(): entry for code, entry in (site_map or {}).items()}
+        self._site_map = {tidy(code).casefold(): entry for code, entry in (site_map or {}).items()}
         self._listed: dict[tuple[str, str], Match] = {}
         for code in PATIENT_CODES:
             for word in (code, *_PATIENT_WORDS.get(code, ())):
@@ -90,8 +104,21 @@ class CodeBook:
         """The meaning of the first of a row's (system, code) pairs that has one."""
         return next(filter(None, (self._find(*pair) for pair in candidates)), None)
 
+    def buried(self, system: str, code: str) -> Match | None:
+        """The meaning of a standard code that shares its cell with other codes or words."""
+        parts = re.split(r"[\s,;|^:()]+|(?<=\d)/(?=[A-Z]\d)", code[:500])
+        coded = [(system, part) for part in parts if re.search(r"\d\d", part)]
+        return self.find(coded) if len(parts) > 1 else None
+
+    def unknown_targets(self) -> list[str]:
+        """What the site's map sends codes to that is neither a variable nor a standard code."""
+        targets = {target for target, _ in self._site_map.values()}
+        return sorted(t for t in targets if not re.search(r"\d", t) and not self._standard("", t))
+
     def _find(self, system: str, code: str) -> Match | None:
-        code = code.strip()
+        system = "" if is_missing(system) else system
+        code = re.sub(r"^(\d{4,}|SEX//\d)\.0$", r"\1", tidy(code))  # from a column of floats
+        code = code.replace("GENDER//", "SEX//")
         keys = [f"{system}//{code}", code]
         named_system, inner, unit = _split_meds_code(code)
         if named_system:
@@ -105,18 +132,21 @@ class CodeBook:
 
     def _standard(self, system_name: str, code: str) -> Match | None:
         name, upper = plain(system_name), code.upper()
-        system = next((key for key, words in _SYSTEMS.items() if re.search(words, name)), None)
         if "family" in name:
             return None
-        if name in _NAMING_SYSTEMS and (match := self._listed.get(("names", plain(code)))):
+        match = self._listed.get(("names", plain(code)))
+        if match and (name in _NAMING_SYSTEMS or code.startswith("SEX//")):
             return match
-        if system == "icd" and re.fullmatch(r"\d{3,5}", code):
-            system = "icd9"
-        elif system == "icd" or (system is None and name in ("", "lab")):
-            system = next((key for key, form in _SHAPES.items() if re.fullmatch(form, upper)), None)
+        system = next((key for key, words in _SYSTEMS.items() if re.search(words, name)), None)
+        shapes = _KINDS.get(name, {}).items()
+        system = system or next((key for key, form in shapes if re.fullmatch(form, upper)), None)
         if system not in PREFIX_SYSTEMS:
             return self._listed.get((system or "", upper))
-        undotted = re.sub(r"[^0-9A-Z]", "", upper)[:8]
+        if not (whole := re.fullmatch(r"([0-9A-Z]{1,7})(?:[.,]([0-9A-Z]{0,4}))?[-+*†!]?", upper)):
+            return None
+        # A spreadsheet drops the zero of 041.4, and 414 is another disease.
+        head = whole[1].zfill(3) if system == "icd9" and whole[2] else whole[1]
+        undotted = head + (whole[2] or "")
         prefixes = (undotted[:length] for length in range(len(undotted), 0, -1))
         return next(filter(None, (self._listed.get((system, start)) for start in prefixes)), None)
 
@@ -130,6 +160,6 @@ def _split_meds_code(text: str) -> tuple[str, str, str | None]:
     if parts[0] in ("LAB", "LOINC"):
         unit = parts[2] if len(parts) > 2 and parts[2] != "UNK" else None
         return parts[0], parts[1], unit
-    if parts[0] in ("GENDER", "SEX"):
+    if parts[0] == "SEX":
         return "", text, None
     return " ".join(parts[:-1]), parts[-1], None

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from ...cells import is_missing, tidy
 from ...errors import InputError, quote
 
-TIME_OF_DAY = r"[T ,]+\d{1,2}:\d{2}.*$"
+TIME_OF_DAY = r"([T ,:]+\d{1,2}(:\d\d|\.\d\d\.\d\d([ .]|$)|h\d\d).*|[+-]\d\d:\d\d|Z)$"
 """Dates are taken as written, whatever time and zone follow."""
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -18,10 +18,13 @@ _MONTH_NUMBERS = {
     for number, name in enumerate(_MONTHS.split(), start=1)
     for length in (3, 4, 9)
 }
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d\d)(\d\d)")
+_YEAR_FIRST = re.compile(
+    r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})[.日]?"
+    r"|(\d{4})(\d\d)(\d\d)(?:t?\d{4}(?:\d\d)?)?(?:\.\d+)?(?:[-+]\d{4})?"  # as in HL7
+)
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4})")
-_PARTIAL = re.compile(r"(1[89]\d\d|2[0-2]\d\d)(?:-(\d\d))?")
-_SHORT_YEAR = re.compile(r"\d{1,2}[-/. ](\d{1,2}|[a-z]{3,9})[-/. ]\d\d")
+_PARTIAL = re.compile(r"(1[89]\d\d|2[0-2]\d\d)(?:-(\d\d)|\.0)?")
+_SHORT_YEAR = re.compile(r"\d{1,2}([-/. ]\d{1,2}[-/. ]|[-/. ]?[a-z]{3,9}[-/. ]?)\d\d")
 _NUMBER = re.compile(r"-?\d{1,6}(\.\d+)?")
 
 
@@ -40,6 +43,13 @@ def read_dates(
     cleaned = [tidy(text).casefold() for text in texts]
     order = _day_month_order(cleaned, rules.order, where)
     dates = [_read(text, order, rules.day_zero, where) for text in cleaned]
+    unread = [t for t, found in zip(texts, dates, strict=True) if not found]
+    # A few are slips or stand for "no date". Many are a form that is not understood.
+    if len(unread) > max(3, len(texts) / 20):
+        raise InputError(
+            f"{where} has dates such as {quote(unread[len(unread) // 2])}, which cannot be read. "
+            "Write them as YYYY-MM-DD."
+        )
     partial = [not rules.day_zero and bool(_PARTIAL.fullmatch(text)) for text in cleaned]
     return dates, partial
 

@@ -1,29 +1,35 @@
 """Plain event tables and MEDS, which is one with its own column names and code style."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...cells import key
 from ...errors import InputError, listed, quote
+from ..engine import literal
 from ..variables import BIRTH, DEATH
-from .sources import kind_of
+from .sources import TABLE_KINDS, kind_of
 from .staging import Source, Staging, fixed, pairs
 
-COLUMNS = {
-    "patient_id": ("patient_id", "subject_id", "person_id", "patient", "mrn", "id"),
-    "date": ("date", "event_date", "time", "datetime", "timestamp", "day", "days"),
-    "code": ("code", "event", "test", "variable"),
-    "system": ("system", "code_system", "vocabulary", "vocabulary_id"),
-    "value": ("numeric_value", "value", "result", "value_as_number"),
-    "unit": ("unit", "units", "uom"),
-    "sex": ("sex", "gender"),
-    "birth_date": ("birth_date", "date_of_birth", "dob", "birth_year", "year_of_birth"),
-    "death_date": ("death_date", "date_of_death"),
+_SPELLINGS = {
+    "patient_id": "patient_id subject_id person_id pat_id patient mrn nhs_number id",
+    "date": "date event_date collection_date sample_date result_date diagnosis_date visit_date "
+    "datetime timestamp time day days",
+    "code": "code event_code test_code diagnosis_code loinc loinc_code icd10 icd10_code icd9 "
+    "icd9_code icd_code event test test_name variable",
+    "system": "system code_system coding_system code_type vocabulary vocabulary_id icd_version",
+    "value": "numeric_value value result result_value value_as_number",
+    "unit": "unit units uom result_unit result_units",
+    "sex": "sex gender",
+    "birth_date": "birth_date date_of_birth dob birth_year year_of_birth",
+    "death_date": "death_date date_of_death dod",
 }
+COLUMNS = {name: tuple(spellings.split()) for name, spellings in _SPELLINGS.items()}
 _SEX_CODES = "('sex', 'Sex', 'SEX', 'gender', 'Gender', 'GENDER')"
-TABLE_KINDS = ("csv", "tsv", "xlsx", "xls", "parquet")
+_ROWS_TO_JUDGE_IDS = 50
 
 
 def meds_files(files: Sequence[Path]) -> list[Path]:
@@ -54,7 +60,7 @@ def stage_tables(staging: Staging, files: Sequence[Path], chosen: Mapping[str, s
     """`chosen` names the column for any of `COLUMNS`; an empty name means that there is none."""
     if unknown := sorted(set(chosen) - set(COLUMNS)):
         raise InputError(f"{quote(unknown[0])} cannot be mapped. Choose from {listed(COLUMNS)}.")
-    tables = files if len(files) == 1 else [f for f in files if kind_of(f) in TABLE_KINDS]
+    tables = files if len(files) == 1 else list(filter(_is_table, files))
     if not tables:
         raise InputError("No OMOP tables, FHIR resources, MEDS files or event tables were found.")
     sources = [staging.open([path], path.name) for path in tables]
@@ -62,6 +68,14 @@ def stage_tables(staging: Staging, files: Sequence[Path], chosen: Mapping[str, s
         next((source for source in sources if source.find(column)), sources[0]).require(column)
     for source in sources:
         _stage(staging, source, chosen, alone=len(sources) == 1)
+
+
+def _is_table(path: Path) -> bool:
+    """A .txt file in a folder is a table if its first line is a row, and otherwise a note."""
+    if path.suffix.lower() != ".txt":
+        return kind_of(path) in (*TABLE_KINDS, "txt")
+    with path.open("rb") as file:
+        return bool(re.fullmatch(rb"([^\t|;,]{1,40}[\t|;,]){2,}[^.]*", file.readline(10_000)))
 
 
 def _stage(
@@ -76,17 +90,28 @@ def _stage(
         for name, usual in COLUMNS.items()
     }
     column = {name: source.find(*names) for name, names in spellings.items()}
-    patient = patient or source.id(source.require(*spellings["patient_id"] or ["patient_id"]))
+    id_column = source.require(*spellings["patient_id"] or ["patient_id"])
+    patient = patient or source.id(id_column)
     has_events = alone or bool(column["code"]) or not (column["birth_date"] or column["sex"])
     if has_events:
-        code = source.text(source.require(*spellings["code"] or ["code"]))
+        if key(id_column) == "id" and "patient_id" not in chosen:
+            _refuse_row_numbers(staging, source, id_column)
+        code_column = source.require(*spellings["code"] or ["code"])
+        code = source.text(code_column)
         day = staging.day(source, source.require(*spellings["date"] or ["date"]))
         value, typed_unit = staging.quantity(source, column["value"])
-        worded = source.text(source.find("text_value") or column["value"])
-        code = f"if({code} in {_SEX_CODES}, 'SEX//' || {worded}, {code})"
-        unit = f"coalesce({source.text(column['unit'])}, {typed_unit})"
-        codes = pairs((source.text(column["system"]), code))
-        staging.add(source, patient, codes, day=day, value=value, unit=unit)
+        worded = source.find("text_value") or column["value"]
+        code = f"if({code} in {_SEX_CODES}, 'SEX//' || {source.text(worded)}, {code})"
+        # What follows a number comes first, so that "4-Jan" or "5 to 10" is never a result.
+        unit = f"coalesce({typed_unit}, {source.text(column['unit'])})"
+        named = re.match("icd(10|9)?|diagnosis|loinc", key(code_column))
+        system = f"coalesce({source.text(column['system'])}, {literal(named[0] if named else '')})"
+        codes, denied = pairs((system, code)), source.denies(worded)
+        staging.add(source, patient, codes, day=day, value=value, unit=unit, denied=denied)
+    if unread := [name for name in source.columns if name not in (*column.values(), "text_value")]:
+        staging.notes.append(
+            f"Columns of {source.label} not read: {listed(map(quote, unread[:40]))}."
+        )
 
     # A row of a table of patients is counted by the first fact that it gives.
     counted = not has_events
@@ -102,6 +127,17 @@ def _stage(
                 counted=counted,
             )
             counted = False
+
+
+def _refuse_row_numbers(staging: Staging, source: Source, column: str) -> None:
+    [(rows, different)] = staging.db.execute(
+        f"select count(*), count(distinct {source.text(column)}) from {source.name}"
+    ).fetchall()
+    if rows == different >= _ROWS_TO_JUDGE_IDS:
+        raise InputError(
+            f"In {source.label}, {quote(column)} differs in every row, so it seems to number rows "
+            "and not patients. Name the column of patient ids (--map patient_id=COLUMN)."
+        )
 
 
 def _names(path: Path) -> list[str]:

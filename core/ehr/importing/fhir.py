@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ...errors import InputError, quote
 from ..variables import BIRTH, DEATH, RECORD_END
-from .sources import kind_of
+from .sources import TABLE_KINDS, kind_of
 from .staging import CODE_MARK, PAIR_MARK, Source, Staging
 
 MAX_JSON_BYTES = 256 * 2**20
@@ -20,6 +20,8 @@ MAX_JSON_BYTES = 256 * 2**20
 _BATCH_ROWS = 50_000
 _VOID = {"entered-in-error", "cancelled", "refuted", "not-done", "planned", "preparation"}
 _VOID |= {"provisional", "differential", "unconfirmed"}
+_DENYING_CODES = {"373067005", "2667000", "260385009", "410516002", "LA32-8", "LA9634-2", "N"}
+"""No, absent and negative, in SNOMED, LOINC and HL7."""
 _DATE_FIELDS = {
     "Observation": ("effectiveDateTime", "effectiveInstant", "effectivePeriod", "issued"),
     "Condition": ("onsetDateTime", "onsetPeriod", "recordedDate"),
@@ -38,16 +40,21 @@ class _Row(NamedTuple):
     value: float | None = None
     unit: str | None = None
     problem: str | None = None
+    denied: bool = False
     counted: bool = True
 
 
 _SCHEMA = pa.schema(
-    {name: pa.string() for name in _Row._fields} | {"value": pa.float64(), "counted": pa.bool_()}
+    {name: pa.string() for name in _Row._fields}
+    | {"value": pa.float64(), "denied": pa.bool_(), "counted": pa.bool_()}
 )
 
 
 def fhir_files(files: Sequence[Path]) -> list[Path]:
-    return [path for path in files if kind_of(path) in ("json", "ndjson", "jsonl")]
+    """The JSON files, unless they are only an export's notes, beside its tables."""
+    found = [path for path in files if kind_of(path) in ("json", "ndjson", "jsonl")]
+    beside_tables = any(kind_of(path) in (*TABLE_KINDS, "txt") for path in files)
+    return found if not beside_tables or any(next(_resources(p), None) for p in found) else []
 
 
 def stage_fhir(staging: Staging, files: Sequence[Path], tick: Callable[[float], None]) -> None:
@@ -74,7 +81,9 @@ def stage_fhir(staging: Staging, files: Sequence[Path], tick: Callable[[float], 
         except InputError:
             raise
         except (AttributeError, TypeError, KeyError, OverflowError, UnicodeError) as error:
-            raise InputError(f"{quote(path.name)} is not valid FHIR R4.") from error
+            raise InputError(
+                f"{quote(path.name)} is not valid FHIR R4: a field has the wrong type or form."
+            ) from error
     try:
         flush()
     except (pa.ArrowException, UnicodeError) as error:
@@ -98,6 +107,7 @@ def stage_fhir(staging: Staging, files: Sequence[Path], tick: Callable[[float], 
                 value="value",
                 unit="unit",
                 problem="problem",
+                denied="denied",
                 where=f"kind = '{kind}' and resources.counted = {counted}",
                 counted=counted,
             )
@@ -181,7 +191,7 @@ def _rows(resource: Resource, addresses: dict[str, str], staging: Staging) -> li
 def _patient_rows(patient: Resource) -> list[_Row]:
     name = None if patient.get("id") is None else str(patient["id"])
     rows = [_Row("Patient", name, _joined([("", BIRTH)]), patient.get("birthDate", "")[:10])]
-    facts = [(f"SEX//{patient.get('gender')}", "")]
+    facts = [(f"SEX//{patient.get('gender') or 'unknown'}", "")]
     if "deceasedDateTime" in patient:
         facts.append((DEATH, patient["deceasedDateTime"][:10]))
     elif patient.get("deceasedBoolean"):
@@ -193,11 +203,17 @@ def _patient_rows(patient: Resource) -> list[_Row]:
 def _measured(row: _Row, part: Resource, *, counted: bool) -> _Row:
     quantity = part.get("valueQuantity", {})
     value = quantity.get("value", part.get("valueInteger"))
+    if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
+        value = float(value)
     is_ucum = quantity.get("system", "http://unitsofmeasure.org") == "http://unitsofmeasure.org"
     return row._replace(
         codes=_joined(_codings(part.get("code", {}))),
         value=float(value) if isinstance(value, int | float) else None,
         unit=(is_ucum and quantity.get("code")) or quantity.get("unit"),
+        denied=part.get("valueBoolean") is False
+        or any(
+            code in _DENYING_CODES for _, code in _codings(part.get("valueCodeableConcept", {}))
+        ),
         counted=counted,
     )
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ..engine import literal
 from ..variables import BIRTH, DEATH, RECORD_END, RECORD_START
-from .event_table import TABLE_KINDS
-from .sources import kind_of
+from .sources import TABLE_KINDS, kind_of
 from .staging import Source, Staging, fixed, pairs
 
 # table: (what its columns start with, its date column, what its source values are taken as)
@@ -15,10 +14,11 @@ _CODED = {
     "measurement": ("measurement", "measurement_date", "lab"),
     "observation": ("observation", "observation_date", ""),
     "condition_occurrence": ("condition", "condition_start_date", "diagnosis"),
-    "procedure_occurrence": ("procedure", "procedure_date", ""),
+    "procedure_occurrence": ("procedure", "procedure_date", "procedure"),
 }
 _TABLES = {*_CODED, "person", "death", "observation_period", "visit_occurrence"}
 _TABLES |= {"provider", "concept", "cdm_source"}
+_DENYING_CONCEPTS = "('4188540', '45878245', '4132135', '9189')"  # no, no, absent, negative
 # The usual units by concept id, for exports that leave out the concept table.
 _UNITS = {
     8554: "%", 8564: "pg", 8583: "fL", 8636: "g/L", 8645: "U/L", 8713: "g/dL", 8723: "mg/g",
@@ -32,7 +32,9 @@ def omop_tables(files: Sequence[Path]) -> dict[str, list[Path]]:
     """Each known table's files: `person.csv`, `person_001.parquet` or `person/part-0.parquet`."""
     tables: dict[str, list[Path]] = {}
     for path in files:
-        stem = re.sub(r"[-_]\d+$", "", path.name.lower().split(".")[0])
+        stem = re.sub(
+            r"^(cdm|omop)_(?!source)|([-_ ](part)?\d+)+$", "", path.name.lower().split(".")[0]
+        )
         name = next((name for name in (stem, path.parent.name.lower()) if name in _TABLES), None)
         if name and kind_of(path) in (*TABLE_KINDS, "txt"):
             tables.setdefault(name, []).append(path)
@@ -112,10 +114,14 @@ def _stage_coded(
 
     table.require(f"{prefix}_concept_id")
     source = concept(f"{prefix}_source_concept_id")
+    kind = literal(system)
+    if prefix == "measurement":
+        # Where a concept says which test it is, a name does not: "Sodium" may be in urine.
+        kind = f"if({ids('measurement_concept_id')} is null, {kind}, 'coded lab')"
     # The source's own code comes before the standard one, since ICD lists match by prefix.
     codes = pairs(
         source,
-        (f"coalesce({source[0]}, '{system}')", table.text(table.find(f"{prefix}_source_value"))),
+        (f"coalesce({source[0]}, {kind})", table.text(table.find(f"{prefix}_source_value"))),
         concept(f"{prefix}_concept_id"),
         ("'OMOP'", ids(f"{prefix}_concept_id")),
     )
@@ -125,7 +131,11 @@ def _stage_coded(
     unit = (
         f"coalesce({concept('unit_concept_id')[1]}, {table.text(table.find('unit_source_value'))})"
     )
-    staging.add(table, _patient(table), codes, day=day, value=value, unit=unit)
+    denied = (
+        f"coalesce({ids('value_as_concept_id')} in {_DENYING_CONCEPTS}, false) or "
+        + table.denies(table.find("value_as_string"))
+    )
+    staging.add(table, _patient(table), codes, day=day, value=value, unit=unit, denied=denied)
 
 
 def _stage_visits(staging: Staging, table: Source, providers: Source | None) -> None:

@@ -19,6 +19,7 @@ from .dates import DateRules
 from .event_table import meds_files, stage_meds, stage_tables
 from .fhir import fhir_files, stage_fhir
 from .judging import Judge
+from .meanings import read_meanings
 from .omop import omop_tables, stage_omop
 from .site_map import SiteMap
 from .sources import find_files
@@ -72,7 +73,7 @@ def _import(
     staging: Staging, files: list[Path], folder: Path, options: ImportOptions, progress: Progress
 ) -> None:
     progress(0, "Reading the export")
-    if "person" in omop_tables(files):
+    if "person" in (tables := omop_tables(files)) and len(tables) > 1:
         kind = "OMOP"
         stage_omop(staging, files)
     elif meds_files(files):
@@ -86,7 +87,10 @@ def _import(
         stage_tables(staging, files, options.columns)
 
     progress(0.3, "Mapping codes and units")
-    judge = Judge(staging, options.variables, CodeBook(options.variables, options.site_map))
+    staging.combine()
+    book = CodeBook(options.variables, options.site_map)
+    meanings = read_meanings(staging, options.variables, book, all_female=options.all_female)
+    judge = Judge(staging, options.variables, meanings)
     progress(0.45, "Checking each row")
     judge.judge()
 

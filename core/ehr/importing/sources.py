@@ -10,6 +10,7 @@ from ...errors import InputError, quote
 MAX_UNZIPPED_BYTES = 20 * 2**30
 MAX_ZIP_RATIO = 200
 MAX_FILES = 1_000_000
+TABLE_KINDS = ("csv", "tsv", "psv", "xlsx", "xls", "parquet")
 
 
 def find_files(sources: Sequence[Path], scratch: Path) -> list[Path]:

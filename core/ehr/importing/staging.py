@@ -5,7 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from pathlib import Path
 
@@ -24,6 +24,11 @@ STREAM_FROM_BYTES = 2**20
 """Smaller text files go through the shared table reader; larger ones are streamed."""
 # Three decimals could be a thousands group, so only the file as a whole can settle them.
 _PLAIN = r"regexp_full_match(text, '-?\d{1,15}(\.\d{1,2}|\.\d{4,})?')"
+_FLAG = re.compile(r"(?i)(^| |(?=[(\[*!↑↓]))[(\[]?(hh?|ll?|high|low|n|normal|a|[*!↑↓]+)[)\]]?$")
+_NO_ID = r"('NULL', 'null', 'NA', 'N/A', 'nan', 'NaN', 'None', '\N', '#N/A')"
+_DENIALS = "('0', '0.0', 'no', 'n', 'false', 'absent', 'negative', 'neg', 'ruled out', 'denied')"
+SHEET_ROWS = (2**16, 2**20)
+"""Where Excel cuts a table off."""
 PAIR_MARK, CODE_MARK = "\x1e", "\x1f"
 """A row's candidate codes are one text: system and code by CODE_MARK, and pairs by PAIR_MARK."""
 
@@ -71,7 +76,13 @@ class Source:
         if column and "INT" in self.columns[column]:
             return f"{self.name}.{identifier(column)}::varchar"
         floated = f"suffix({text}, '.0') and try_cast({text} as double) is not null"
-        return f"if({floated}, left({text}, -2), {text})"
+        return (
+            f"case when {floated} then left({text}, -2) when {text} not in {_NO_ID} then {text} end"
+        )
+
+    def denies(self, column: str | None) -> str:
+        """SQL for whether a cell says no."""
+        return f"coalesce(lower({self.text(column)}) in {_DENIALS}, false)"
 
 
 class Staging:
@@ -79,7 +90,7 @@ class Staging:
 
     def __init__(self, db: duckdb.DuckDBPyConnection, date_rules: DateRules) -> None:
         self.db, self._date_rules = db, date_rules
-        self.selects: list[str] = []
+        self._selects: list[str] = []
         self.labels: list[str] = []
         self.aliases: dict[tuple[str, str], list[tuple[str, str]]] = {}  # further codes of a code
         self.files_read: set[Path] = set()
@@ -97,20 +108,25 @@ class Staging:
         value: str = "null",
         unit: str = "null",
         problem: str = "null",
+        denied: str = "false",
         where: str = "true",
         counted: bool = True,
     ) -> None:
         """Take events from a source; the arguments are SQL. A row is `counted` by one call only."""
         if source.label not in self.labels:
             self.labels.append(source.label)
-        self.selects.append(
+        self._selects.append(
             f"""select {"" if counted else "distinct"}
                 {self.labels.index(source.label)} as source, {patient} as patient,
                 {day[0]} as day, {day[1]} as partial, {codes} as codes, ({value})::double as value,
                 coalesce(({unit})::varchar, '') as unit, ({problem})::varchar as problem,
-                {counted} as counted
+                {denied} as denied, {counted} as counted
             from {source.name} {" ".join(source.joins)} where {where}"""
         )
+
+    def combine(self) -> None:
+        """Make the view `staged` of all that was added."""
+        self.db.execute(f"create temp view staged as {' union all '.join(self._selects)}")
 
     def register(self, table: pa.Table) -> str:
         name = next(self._names)
@@ -136,9 +152,12 @@ class Staging:
                     select, decimal = self._text_table(path)
                     start = f"insert into {name} by name" if number else f"create table {name} as"
                     self.db.execute(f"{start} {select}")
+                self._refuse_cut_off(name)
             described = self.db.execute(f"describe {name}").fetchall()
         except InputError as error:
             raise InputError(f"{label}: {error}") from error
+        except duckdb.BinderException as error:
+            raise InputError(f"The files of {label} do not have the same columns.") from error
         except (duckdb.IOException, duckdb.OutOfMemoryException):
             raise
         except (duckdb.Error, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
@@ -147,9 +166,17 @@ class Staging:
                 f"{label}: line {line[1]} has too many or too few cells, a stray quotation mark, "
                 "or text that is not UTF-8."
                 if line
-                else f"{label} is damaged, cut short, or not a table."
+                else f"{label} is damaged, cut short, no table, or mixes kinds of line end."
             ) from error
         return Source(label, name, {row[0]: row[1] for row in described}, decimal)
+
+    def _refuse_cut_off(self, table: str) -> None:
+        [(rows,)] = self.db.execute(f"select count(*) from {table}").fetchall()
+        if rows + 1 in SHEET_ROWS:
+            raise InputError(
+                f"It has exactly {rows + 1:,} rows, the most that Excel holds, so it was probably "
+                "cut off. Export it again without Excel."
+            )
 
     def _text_table(self, path: Path) -> tuple[str, str | None]:
         """SQL for a text file's or workbook's cells, and its decimal mark if it shows one."""
@@ -187,13 +214,17 @@ class Staging:
                 cell = f"make_timestamp(epoch_us({cell}))"
             return f"{cell}::date", "false"
         cell = f"{source.name}.{identifier(column)}::varchar"
-        return self.day_of_text(source, cell, f"Column {quote(column)} of {source.label}")
+        where = f"Column {quote(column)} of {source.label}"
+        return self.day_of_text(source, cell, where, counts_days="year" not in column.lower())
 
-    def day_of_text(self, source: Source, cell: str, where: str) -> tuple[str, str]:
+    def day_of_text(
+        self, source: Source, cell: str, where: str, *, counts_days: bool = False
+    ) -> tuple[str, str]:
+        rules = self._date_rules if counts_days else replace(self._date_rules, day_zero=None)
         text = f"left(regexp_replace(cell, {literal(TIME_OF_DAY)}, ''), 40)"
         cells = self._distinct_cells(source, cell, text)
         texts = self._texts(cells, r"regexp_matches(text, '\d')")
-        dates, partial = read_dates(texts, self._date_rules, where)
+        dates, partial = read_dates(texts, rules, where)
         columns = {"day": pa.array(dates, pa.date32()), "partial": pa.array(partial, pa.bool_())}
         name = self._join(source, cell, cells, texts, columns, "day, partial")
         return f"{name}.day", f"coalesce({name}.partial, false)"
@@ -208,7 +239,9 @@ class Staging:
         cells = self._distinct_cells(source, cell, "trim(cell, ' ')")
         odd = self._texts(cells, rf"not {_PLAIN} and regexp_matches(text, '^.{{0,4}}\d')")
         pointed = self._texts(cells, f"{_PLAIN} and contains(text, '.') limit 1")
-        decimal = decimal_mark(odd + pointed) or source.decimal
+        # A column that shows both marks settles nothing.
+        mixed = any(decimal_mark([text]) for text in odd)
+        decimal = decimal_mark(odd + pointed) or (None if mixed else source.decimal)
         numbers, units = _read_numbers(odd, decimal, f"Column {quote(column)} of {source.label}")
         columns = {"value": pa.array(numbers, pa.float64()), "unit": pa.array(units, pa.string())}
         select = f"if({_PLAIN}, try_cast(text as double), value) as value, unit"
@@ -268,7 +301,7 @@ def _read_numbers(
         if quantity and re.match(r"[-–/:] ?\d", quantity.unit):
             quantity = None
         numbers.append(quantity.readings[0] if quantity else None)
-        units.append(quantity.unit or None if quantity else None)
+        units.append(_FLAG.sub("", quantity.unit).strip() or None if quantity else None)
     return numbers, units
 
 

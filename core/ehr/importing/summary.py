@@ -6,9 +6,12 @@ from ...reports import Block, Bullets, Grid, Heading, Report, Text
 from ..dataset import Dataset
 from ..model import population_rule
 from ..records import to_dates
+from ..suitability import lost_rows
+from ..trajectory import unit_label
 from ..variables import BIRTH, FEMALE, GROUP_LABELS, MALE
 
 FATES = ("used", "unmapped", "invalid", "duplicate")
+LISTED_CODES = 30
 
 
 def row_totals(dataset: Dataset) -> dict[str, int]:
@@ -24,9 +27,10 @@ def rows_sentence(dataset: Dataset) -> str:
 
 def import_report(dataset: Dataset) -> Report:
     variables, having = dataset.variables, dataset.patients_by_code
+    model_inputs = variables.in_group(*GROUP_LABELS)
     blocks: list[Block] = [
         Text(
-            f"{dataset.patients:,} patients, of whom {dataset.scorable:,} can be scored, from "
+            f"Patients: {dataset.patients:,}, of whom {dataset.scorable:,} can be scored, from "
             f"{to_dates(dataset.first_day)} to {to_dates(dataset.last_day)}. "
             f"{variables.outcome.label}: {having[variables.outcome.code]:,}.",
             "lead",
@@ -36,10 +40,19 @@ def import_report(dataset: Dataset) -> Report:
     if dataset.simulated:
         blocks.append(Text("These records are simulated: they can train only a teaching model."))
     if unborn := dataset.patients - having[BIRTH]:
-        blocks.append(Text(f"{unborn:,} patients have no usable date of birth.", "warning"))
+        blocks.append(Text(f"Patients with no usable date of birth: {unborn:,}.", "warning"))
     if variables.sex != "any" and (unsexed := dataset.patients - having[FEMALE] - having[MALE]) > 0:
         advice = "Add it, or state that all are female (--all-female)."
-        blocks.append(Text(f"{unsexed:,} patients have no recorded sex. {advice}", "warning"))
+        blocks.append(Text(f"Patients with no recorded sex: {unsexed:,}. {advice}", "warning"))
+    blocks += [Text(text, "warning") for text in lost_rows(dataset, model_inputs)]
+    if dataset.stray_events:
+        blocks.append(
+            Text(
+                f"{dataset.stray_events:,} events are dated far from all the others, and do not "
+                "extend the period that is scored.",
+                "warning",
+            )
+        )
     if account := dataset.import_report:
         blocks += [Heading("Rows"), Text(rows_sentence(dataset)), _grid(account["tables"])]
         blocks += [Bullets(account["notes"])] if account["notes"] else []
@@ -49,7 +62,7 @@ def import_report(dataset: Dataset) -> Report:
             blocks += [
                 Heading("Unmapped codes"),
                 Text("The commonest. If one is an input under a local code, add it to a code map."),
-                _grid(account["unmapped"]),
+                _grid(account["unmapped"][:LISTED_CODES]),
             ]
     found = [
         {
@@ -57,10 +70,20 @@ def import_report(dataset: Dataset) -> Report:
             "group": GROUP_LABELS.get(variable.group, "Ends scoring"),
             "patients": having[variable.code],
             "events": dataset.events_by_code[variable.code],
+            "typical result": f"{dataset.typical_results[variable.code]:g} {unit_label(variable)}"
+            if variable.code in dataset.typical_results
+            else "",
         }
         for variable in variables.items
     ]
     return Report("Import report", None, [*blocks, Heading("Variables found"), _grid(found)])
+
+
+def code_map_template(dataset: Dataset) -> pd.DataFrame:
+    """The commonest unmapped codes, as a code map whose `maps_to` is still to be filled in."""
+    unmapped = (dataset.import_report or {}).get("unmapped", [])
+    found = pd.DataFrame(unmapped, columns=["code", "system", "unit", "rows"])
+    return found.rename(columns={"unit": "unit_in_export"}).assign(maps_to="", unit="")
 
 
 def _grid(rows: list[dict[str, object]]) -> Grid:
