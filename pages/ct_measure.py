@@ -46,11 +46,15 @@ def render() -> None:
             )
     outline_loader(series)
 
-    with st.container():
-        if measured and not problems:
+    details = st.container()
+    st.header("ROMA", anchor=False)
+    entries = clinical_form()
+    show_roma(entries)
+    if measured and not problems:
+        with details:
             _details(series, [measured[side] for side in sides])
-    st.subheader("ROMA", anchor=False)
-    show_roma(clinical_form())
+        st.header("Downloads", anchor=False)
+        measurements.show_downloads(series, entries.roma_columns())
     link("ct_read", "Go on to the second read")
 
 
@@ -63,4 +67,3 @@ def _details(series: OpenSeries, measured: list[Measurements]) -> None:
     if radiomics.open:
         with radiomics, guard():
             measurements.show_radiomics(series)
-    measurements.show_downloads(series)

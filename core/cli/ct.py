@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..ct import roma
+from ..errors import InputError, listed
 from ..storage import write_atomically
 from . import ct_models, ct_reader_study
 from .console import emit, emit_json, progress_lines, say
@@ -12,6 +13,7 @@ from .console import emit, emit_json, progress_lines, say
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 IMAGE_HELP = "a DICOM folder, file or zip, or a NIfTI or NRRD file"
 OUTLINE_HELP = "an RTSTRUCT, DICOM SEG, .seg.nrrd or label map"
+ASSAYS = {name.split()[0].lower(): cutoffs for name, cutoffs in roma.ASSAY_CUTOFFS.items()}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _add_outline_options(measure)
     measure.add_argument("--json", action="store_true", help="JSON instead of CSV")
     measure.add_argument("--no-radiomics", action="store_true", help="leave out the 129 features")
+    _add_roma_options(measure)
     measure.set_defaults(action=_measure)
 
     listing = commands.add_parser("list", help="the series and outlines in a study")
@@ -50,44 +53,74 @@ def _add_outline_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_roma_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("ROMA", "A manifest gives the first three as columns.")
+    group.add_argument("--menopausal", choices=roma.MENOPAUSAL.levels)
+    group.add_argument("--ca125", type=float, metavar="U_PER_ML")
+    group.add_argument("--he4", type=float, metavar="PMOL_PER_L")
+    cutoff = group.add_mutually_exclusive_group()
+    cutoff.add_argument("--assay", type=str.lower, choices=ASSAYS, help="use this assay's cut-offs")
+    cutoff.add_argument(
+        "--cutoffs",
+        type=float,
+        nargs=2,
+        metavar=("PRE", "POST"),
+        help="the laboratory's own, in per cent, before and after the menopause",
+    )
+
+
 def _measure(args: argparse.Namespace) -> int:
+    markers = {field.name: getattr(args, field.name) for field in roma.FIELDS}
+    absent = [f"--{name}" for name, value in markers.items() if value is None]
+    any_marker = len(absent) < len(markers)
+    cutoffs = ASSAYS.get(args.assay)
+    if args.cutoffs:
+        cutoffs = (round(args.cutoffs[0] / 100, 6), round(args.cutoffs[1] / 100, 6))
     if args.image.suffix.lower() in MANIFEST_SUFFIXES and not args.image.is_dir():
-        return _measure_manifest(args)
+        if args.outline or any_marker:
+            raise InputError(
+                "A manifest gives each patient's outline and markers in its columns. "
+                "Leave out --outline, --menopausal, --ca125 and --he4."
+            )
+        return _measure_manifest(args, cutoffs)
+    if absent and (any_marker or cutoffs):
+        raise InputError(f"For ROMA, also give {listed(absent)}.")
     from ..ct.measure import measure
     from ..ct.reading.case import load_case
 
+    beside = roma.roma_columns(markers, cutoffs)
     case = load_case(args.image, args.outline, args.roi, args.series)
     measured = measure(*case, radiomics=not args.no_radiomics)
-    for note in measured.notes:
+    for note in (*measured.notes, *([roma.POPULATION] if beside else [])):
         say(note)
     if args.json:
-        emit_json(measured.as_json())
+        emit_json(measured.as_json(**beside))
     else:
-        _emit_rows([measured.as_row()])
+        _emit_rows([measured.as_row(**beside)])
     return 0
 
 
-def _measure_manifest(args: argparse.Namespace) -> int:
-    from dataclasses import replace
+def _measure_manifest(args: argparse.Namespace, cutoffs: roma.Cutoffs | None) -> int:
+    from ..ct.measure_many import measure_manifest
 
-    from ..ct.manifest import read_manifest
-    from ..ct.measure_many import measure_cases
-
-    if args.outline:
-        raise InputError("A manifest names its own outlines. Leave out --outline.")
-    cases = [
-        replace(case, roi=case.roi or args.roi, series=case.series or args.series)
-        for case in read_manifest(args.image)
-    ]
-    results = measure_cases(cases, not args.no_radiomics, progress_lines())
+    results = measure_manifest(
+        args.image,
+        roi=args.roi,
+        series=args.series,
+        radiomics=not args.no_radiomics,
+        cutoffs=cutoffs,
+        progress=progress_lines(),
+    )
+    if any(result.roma for result in results):
+        say(roma.POPULATION)
     if args.json:
         emit_json([result.as_json() for result in results])
     else:
         _emit_rows([result.as_row() for result in results])
     if failed := [result for result in results if result.problem]:
         raise InputError(
-            f"{len(failed):,} of {len(results):,} cases could not be measured; see the problem "
-            f"column. The first, in row {failed[0].case.row}: {failed[0].problem}"
+            f"{len(failed):,} of {len(results):,} cases have a problem; see that column. "
+            f"The first, in row {failed[0].case.row}: {failed[0].problem}"
         )
     return 0
 
@@ -97,7 +130,9 @@ def _emit_rows(rows: list[dict[str, Any]]) -> None:
 
     from ..spreadsheets import to_csv
 
-    table = pd.DataFrame(rows)
+    # The fullest row sets the order, so that a gap in the first row does not move a column.
+    columns = dict.fromkeys(name for row in (max(rows, key=len), *rows) for name in row)
+    table = pd.DataFrame(rows, columns=list(columns))
     emit(to_csv(table.astype({name: "Int64" for name in table if name == "voxel_count"})))
 
 

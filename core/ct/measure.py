@@ -64,14 +64,15 @@ class Measurements:
             **{f"{tissue}_fraction": share for tissue, share in self.fractions.items()},
         }
 
-    def as_row(self) -> dict[str, Any]:
-        """One flat row of a table."""
-        return {**self.summary(), "notes": " ".join(self.notes), **self.radiomics}
+    def as_row(self, **beside: Any) -> dict[str, Any]:
+        """One flat row of a table, with any further columns ``beside`` the summary."""
+        return {**self.summary(), **beside, "notes": " ".join(self.notes), **self.radiomics}
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, **beside: Any) -> dict[str, Any]:
         edges, counts = self.histogram
         return {
             **self.summary(),
+            **beside,
             "notes": list(self.notes),
             "histogram": {"edges_hu": edges.tolist(), "counts": counts.tolist()},
             "radiomics": self.radiomics,

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import streamlit as st
 
 from core.ct import roma
 from core.ct.models.clinical import AGE
 from core.errors import InputError, listed
+from core.evidence import Evidence
 from core.fields import Number, Unit
+from core.patients import read_form
 from pages.ct_parts.workspace import workspace
 from pages.shared.layout import escape, evidence_badge
 
 _OWN_CUTOFF = "The laboratory's own cut-off"
 _CUTOFF = Number(name="cutoff", label="Cut-off", units=(Unit("%"),), low=1, high=99)
-_ADULT_YEARS = 18
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,21 @@ class Entries:
     cutoff: float | None
     mistake: bool
 
+    @property
+    def is_minor(self) -> bool:
+        return self.age is not None and self.age < roma.ADULT_YEARS
+
+    def roma_columns(self) -> dict[str, Any]:
+        """ROMA as a table gives it, with her group if there is a cut-off; nothing without it."""
+        if self.mistake or self.is_minor:
+            return {}
+        cutoffs = (self.cutoff, self.cutoff) if self.cutoff else None
+        return roma.roma_columns(asdict(self), cutoffs)
+
     def roma(self) -> roma.Roma | None:
-        if self.mistake or (self.age or _ADULT_YEARS) < _ADULT_YEARS:
-            return None
-        if self.menopausal is None or not (self.ca125 and self.he4 and self.cutoff):
-            return None
-        return roma.roma(self.menopausal, self.ca125, self.he4, self.cutoff)
+        """ROMA with its cut-off, as a report needs it."""
+        columns = self.roma_columns()
+        return roma.Roma(columns["roma"], self.cutoff) if columns and self.cutoff else None
 
 
 def clinical_form() -> Entries:
@@ -46,11 +56,10 @@ def clinical_form() -> Entries:
         label = f"{field.label} ({field.unit})"
         text = row.text_input(label, key=key(field.name), persist_state="session", width=130)
         try:
-            value = field.read(text)
+            return read_form([field], {field.name: text})[field.name]
         except InputError as error:
-            mistakes.append(f"{field.label}: {error}.")
+            mistakes.append(str(error))
             return None
-        return None if math.isnan(value) else value
 
     row = st.container(horizontal=True)
     age, ca125, he4 = number(AGE), number(roma.CA125), number(roma.HE4)
@@ -78,29 +87,23 @@ def clinical_form() -> Entries:
 
 
 def show_roma(entries: Entries) -> None:
-    result = entries.roma()
-    if result:
-        group = "High" if result.high_risk else "Low"
-        row = st.container(horizontal=True, vertical_alignment="center")
-        row.markdown(
-            f"#### ROMA {result.risk:.1%}: {group.lower()} risk of epithelial ovarian cancer",
-            width="content",
-            anchors=False,
-        )
-        with row:
-            evidence_badge(result.evidence)
-        st.write(
-            f"The cut-off is {result.cutoff:.1%}. ROMA sorts women into two groups from their "
-            "blood tests; it does not use the images."
-        )
-    elif entries.age and entries.age < _ADULT_YEARS:
-        st.warning(f"ROMA does not apply under the age of {_ADULT_YEARS}.")
+    if columns := entries.roma_columns():
+        answer = f"ROMA {columns['roma']:.1%}"
+        detail = "Give the assay or its cut-off to see whether that is a high or a low risk."
+        if result := entries.roma():
+            answer += f": {result.group} risk of epithelial ovarian cancer"
+            detail = f"The cut-off is {result.cutoff:.1%}."
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{answer}**", width="content")
+            evidence_badge(Evidence.PUBLISHED)
+        st.write(f"{detail} ROMA comes from blood tests, and does not use the images.")
+    elif entries.is_minor:
+        st.warning(f"ROMA does not apply under the age of {roma.ADULT_YEARS}.")
     elif not entries.mistake:
         needed = {
             "CA-125": entries.ca125,
             "HE4": entries.he4,
             "the menopausal status": entries.menopausal,
-            "the assay or cut-off": entries.cutoff,
         }
         st.write(
             f"For ROMA, enter {listed(name for name, value in needed.items() if value is None)}."

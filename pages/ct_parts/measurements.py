@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -10,17 +11,24 @@ import streamlit as st
 from core.ct.export import to_dicom_seg, to_nifti
 from core.ct.figures import hu_histogram
 from core.ct.measure import TISSUES, Measurements
+from core.reports import Grid
 from core.spreadsheets import to_csv
 from pages.ct_parts.workspace import OpenSeries
 from pages.shared.layout import chart, download, escape
+from pages.shared.reports import show_blocks
+
+_FIT_THREE_NUMBERS = """<style>
+[class*="st-key-ct_sizes"] [data-testid="stMetricValue"] { font-size: clamp(1.3rem, 2.7vw, 2rem); }
+</style>"""
 
 
 def show_sizes(series: OpenSeries, side: str, measured: Measurements) -> None:
     """A card with the three numbers that a report quotes."""
     drawing = series.drawings[side]
     with st.container(border=True, key=f"ct_sizes_{side}"):
-        st.subheader(measured.name, anchor=False)
-        row = st.container(horizontal=True, gap="medium")
+        st.html(_FIT_THREE_NUMBERS)
+        st.header(measured.name, anchor=False)
+        row = st.container(horizontal=True, horizontal_alignment="distribute")
         row.metric("Longest axial", f"{measured.longest_axial_mm:.0f} mm", width="content")
         digits = 1 if measured.volume_ml < 100 else 0
         row.metric("Volume", f"{measured.volume_ml:,.{digits}f} mL", width="content")
@@ -40,13 +48,16 @@ def show_sizes(series: OpenSeries, side: str, measured: Measurements) -> None:
 
 
 def show_densities(measured: list[Measurements]) -> None:
-    table, histogram = st.columns([5, 6], gap="medium")
-    table.table(
-        pd.DataFrame({one.name: _density_rows(one) for one in measured}), border="horizontal"
-    )
-    table.caption("Tissue classes go by density alone: blood and mucin count as soft tissue.")
+    table, histogram = st.columns(2)
+    frame = pd.DataFrame({one.name: _density_rows(one) for one in measured})
+    with table:
+        show_blocks([Grid(frame.rename_axis("Density (HU)").reset_index())], key="ct_densities")
     with histogram:
         chart(hu_histogram(measured), alt="Histogram of the densities in each outline")
+    st.caption(
+        "Tissue classes go by each voxel's density alone: blood and mucin count as soft tissue, "
+        "and so does some of a noisy cyst."
+    )
 
 
 def show_radiomics(series: OpenSeries) -> None:
@@ -58,11 +69,11 @@ def show_radiomics(series: OpenSeries) -> None:
     st.dataframe(pd.DataFrame(features).rename_axis("Feature"))
 
 
-def show_downloads(series: OpenSeries) -> None:
+def show_downloads(series: OpenSeries, roma: dict[str, Any]) -> None:
     outlines = list(series.outlines.values())
 
     def table() -> bytes:
-        rows = [series.measure(outline, radiomics=True).as_row() for outline in outlines]
+        rows = [series.measure(outline, radiomics=True).as_row(**roma) for outline in outlines]
         return to_csv(pd.DataFrame(rows), for_excel=True)
 
     with st.container(horizontal=True):
@@ -70,7 +81,7 @@ def show_downloads(series: OpenSeries) -> None:
         obstacle = series.dicom_obstacle
         segmentation = partial(to_dicom_seg, series.volume, outlines)
         download("DICOM SEG", segmentation, "ovaries.dcm", disabled=bool(obstacle), help=obstacle)
-        for side, outline in series.outlines.items():
+        for side, outline in sorted(series.outlines.items(), reverse=True):
             download(
                 f"{outline.name} (NIfTI)", partial(to_nifti, [outline]), f"{side}-ovary.nii.gz"
             )
@@ -78,15 +89,13 @@ def show_downloads(series: OpenSeries) -> None:
 
 def _density_rows(one: Measurements) -> dict[str, str]:
     rows = {
-        "Mean ± SD": f"{one.mean_hu:.1f} ± {one.sd_hu:.1f} HU",
-        "Median": f"{round(one.median_hu)} HU",
-        "10th to 90th centile": f"{round(one.p10_hu)} to {round(one.p90_hu)} HU",
-        "Range": f"{round(one.min_hu)} to {round(one.max_hu)} HU",
+        "Mean ± SD": f"{one.mean_hu:.1f} ± {one.sd_hu:.1f}",
+        "Median": f"{round(one.median_hu)}",
+        "10th to 90th centile": f"{round(one.p10_hu)} to {round(one.p90_hu)}",
+        "Range": f"{round(one.min_hu)} to {round(one.max_hu)}",
     }
     for tissue in ("fluid", "soft_tissue", "fat", "calcium", "gas"):
         low, high = TISSUES[tissue]
         span = {"gas": f"below {high}", "calcium": f"from {low}"}.get(tissue, f"{low} to {high}")
-        rows[f"{tissue.replace('_', ' ').capitalize()} ({span} HU)"] = (
-            f"{one.fractions[tissue]:.1%}"
-        )
+        rows[f"{tissue.replace('_', ' ').capitalize()} ({span})"] = f"{one.fractions[tissue]:.1%}"
     return rows

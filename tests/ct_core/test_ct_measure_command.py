@@ -94,3 +94,35 @@ def test_an_export_measures_the_same_and_overwrites_nothing(cli, folder, tmp_pat
     assert cli("ct", "export", study, "--out", out).status == 0
     assert cli("ct", "measure", study, "--outline", out).out == cli("ct", "measure", study).out
     assert "already exists" in cli("ct", "export", study, "--out", out).err
+
+
+def test_roma_beside_one_study(cli, folder):
+    command = ("ct", "measure", folder / "study.zip", "--no-radiomics", "--json")
+    markers = ("--menopausal", "yes", "--ca125", 200, "--he4", 100)
+    found = json.loads(cli(*command, *markers).out)
+    assert round(found["roma"], 3) == 0.641 and found["roma_evidence"] == "published"
+    assert "roma_group" not in found
+    for options, expected in (
+        (("--assay", "Roche"), (0.299, "high")),
+        (("--cutoffs", 10, 70), (0.7, "low")),
+    ):
+        found = json.loads(cli(*command, *markers, *options).out)
+        assert (found["roma_cutoff"], found["roma_group"]) == expected
+    assert "also give --he4" in cli(*command, *markers[:4]).err
+    assert "outside the accepted range" in cli(*command, *markers[:5], 0).err
+
+
+def test_roma_from_a_manifests_columns(cli, folder):
+    markers = ("40;no;;50", "40;pre;35,0;50", "16;no;35;50", "60;yes;>200;100", "60;yes;200;100")
+    lines = [f"{number};study.zip;study.zip;{cells}" for number, cells in enumerate(markers)]
+    header = "id;image;outline;Age;Menopause;CA-125 (U/mL);HE4"
+    (folder / "markers.csv").write_text("\n".join([header, *lines]))
+    result = cli("ct", "measure", folder / "markers.csv", "--no-radiomics", "--assay", "fujirebio")
+    table = rows(result.out)
+    assert result.status == 1 and all(row["volume_ml"] for row in table)
+    assert [row["roma"][:5] for row in table] == ["", "0.078", "", "", "0.640"]
+    assert [row["roma_group"] for row in table] == ["", "low", "", "", "high"]
+    assert "age of 18" in table[2]["problem"] and "only a bound" in table[3]["problem"]
+
+    (folder / "markers.csv").write_text("id,image,outline,ca125,he4\n1,study.zip,study.zip,35,50")
+    assert "column menopausal" in cli("ct", "measure", folder / "markers.csv").err
