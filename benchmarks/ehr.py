@@ -42,6 +42,10 @@ def seconds_and_memory(*words: object) -> tuple[float, str]:
     return time.perf_counter() - start, f"peak memory {kibibytes * 1024 / 1e9:.2f} GB"
 
 
+def for_a_region(seconds: float, women: int) -> str:
+    return f"{seconds * 15_000_000 / women / 60:.0f} minutes for 15 million, in proportion"
+
+
 def pandas_scores(events: pd.DataFrame, dataset: Dataset, data: TrainingSet, ebm) -> pd.DataFrame:
     """The usual way: for each month, group the window's events, then call predict_proba."""
     variables = dataset.variables
@@ -142,14 +146,15 @@ def _one_patient(dataset: Dataset, model: EarlyWarningModel, folder: Path) -> li
     with browser.running_app(folder, env=settings) as app, browser.chromium() as chromium:
         page, laps = browser.new_page(chromium), []
         browser.visit(page, app, "ehr-trajectory")
-        for _ in range(6):
+        page.locator(".js-plotly-plot").wait_for(state="attached")
+        for _ in range(10):
             browser.open_tab(page, "Find her")
             page.get_by_label("Patient id").fill(next(patient_ids))
             page.wait_for_timeout(500)
             laps.append(page.evaluate(_TIME_OPENING) / 1000)
             browser.settle(page)
             browser.click(page, "New patient")
-    note = f"click to drawn chart; {laps[0]:.1f} s for a browser's first, which loads Plotly"
+    note = f"click to drawn chart; {laps[0]:.1f} s for a browser's first"
     return [*timings, Timing(feature, "page", size, float(np.median(laps[1:])), note=note)]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from benchmarks.ehr import MONTHS, WOMEN, seconds_and_memory
+from benchmarks.ehr import MONTHS, WOMEN, for_a_region, seconds_and_memory
 from benchmarks.harness import Timing, median_seconds
 from core.ehr.model import load_model
 from core.ehr.scoring import score_dataset
@@ -10,8 +10,6 @@ from core.ehr.simulate import simulate_dataset
 from core.ehr.trajectory import patient_trajectory, read_patient
 from core.ehr.worklist import worklist
 from core.storage import data_home
-
-REGION = 15_000_000
 
 
 def run() -> list[Timing]:
@@ -25,9 +23,7 @@ def run() -> list[Timing]:
     newest, newest_memory = seconds_and_memory(*command, folder / "newest", "--update")
 
     def note(seconds: float, memory: str) -> str:
-        return (
-            f"{memory}; {seconds * REGION / women / 60:.0f} minutes for 15 million, in proportion"
-        )
+        return f"{memory}; {for_a_region(seconds, women)}"
 
     stored = [sum(f.stat().st_size for f in (folder / n).rglob("*")) for n in ("region", "all")]
     disk = f"; {stored[0] / 1e9:.1f} GB of events, {stored[1] / 1e9:.1f} GB of scores"

@@ -1,11 +1,13 @@
 """Early warning: import and training, at a tenth of the paper's size and at its size."""
 
+from functools import partial
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 
-from benchmarks.ehr import WOMEN, seconds_and_memory
-from benchmarks.harness import Timing
+from benchmarks.ehr import WOMEN, for_a_region, seconds_and_memory
+from benchmarks.harness import Timing, median_seconds
 from core.ehr.dataset import Dataset
 from core.ehr.simulate import simulate_dataset
 from core.storage import data_home
@@ -22,17 +24,34 @@ def write_event_table(dataset: Dataset, path: Path) -> int:
         return db.execute(query, {"files": files, "path": str(path)}).fetchall()[0][0]
 
 
+def pandas_import(source: Path, out: Path) -> None:
+    """The least that an import must do. It maps no code, converts no unit and checks nothing."""
+    events = pd.read_csv(
+        source, parse_dates=["date"], dtype={"code": "category", "unit": "category"}
+    )
+    events.drop_duplicates().sort_values(["patient_id", "date"]).to_parquet(out)
+
+
 def run() -> list[Timing]:
     timings = []
     for women in (WOMEN // 10, WOMEN):
         folder = data_home() / str(women)
-        rows = write_event_table(simulate_dataset(folder / "source", women, 12), folder / "a.csv")
-        for feature, size, words in (
-            ("import a CSV table", f"{rows / 1e6:.0f} million rows", ("import", folder / "a.csv")),
-            ("train and test", f"{women:,} women", ("train", folder / "import")),
-        ):
-            seconds, memory = seconds_and_memory("ehr", *words, "--out", folder / words[0])
-            timings.append(
-                Timing(f"Early warning: {feature}", "command line", size, seconds, note=memory)
+        table, records = folder / "events.csv", folder / "records"
+        rows = write_event_table(simulate_dataset(folder / "source", women, 12), table)
+        seconds, memory = seconds_and_memory("ehr", "import", table, "--out", records)
+        plain = partial(pandas_import, table, folder / "plain.parquet")
+        timings.append(
+            Timing(
+                "Early warning: import a CSV table",
+                "command line",
+                f"{women:,} women, {rows / 1e6:.0f} million rows",
+                seconds,
+                "pandas: only read, drop duplicates, sort and save",
+                median_seconds(plain, repeats=1, warm_up=False),
+                f"{memory}; {for_a_region(seconds, women)}" if women == WOMEN else memory,
             )
+        )
+        seconds, memory = seconds_and_memory("ehr", "train", records, "--out", folder / "model")
+        feature = "Early warning: train and test"
+        timings.append(Timing(feature, "command line", f"{women:,} women", seconds, note=memory))
     return timings

@@ -10,9 +10,10 @@ from core.ehr.library import dataset_folder, passing_dataset, saved_datasets
 from core.ehr.model import EarlyWarningModel
 from core.ehr.trajectory import Patient, read_patient
 from core.errors import InputError
+from core.figures import figure
 from core.spreadsheets import to_csv
 from pages.ehr_parts.choices import EXPORT_TYPES, import_options
-from pages.shared.layout import download, guard, release
+from pages.shared.layout import chart, download, guard, release
 
 MAX_UPLOAD_MB = 30
 
@@ -57,19 +58,28 @@ def _load_example(name: str) -> None:
 
 
 def ask_for_patient(model: EarlyWarningModel) -> None:
+    labels = ["Upload her record", "Find her in imported records"]
+    uploading, finding = st.tabs(labels, key="ehr:way", on_change="rerun")
+    with uploading if uploading.open else finding, guard():
+        if uploading.open:
+            _upload(model)
+        else:
+            _find()
+    # An empty chart makes the browser load Plotly while the user is still choosing.
+    hidden = {"visible": False}
+    chart(figure(None, height=10, xaxis=hidden, yaxis=hidden), alt="No trajectory yet")
+
+
+def _find() -> None:
     datasets = saved_datasets()
-    uploading, looking_up = st.tabs(["Upload her record", "Find her in imported records"])
-    with uploading, guard():
-        _upload(model)
-    with looking_up, guard():
-        if not datasets:
-            st.caption("Nothing is imported yet.")
-            return
-        with st.form(patient_key("lookup"), border=False):
-            name = st.selectbox("Dataset", list(datasets), key=patient_key("dataset"))
-            patient_id = st.text_input("Patient id", autocomplete="off", key=patient_key("id"))
-            if st.form_submit_button("Open", type="primary", on_click=_look_up):
-                read_patient(datasets[name], patient_id)  # Not found, then: this says why.
+    if not datasets:
+        st.caption("Nothing is imported yet.")
+        return
+    with st.form(patient_key("lookup"), border=False):
+        name = st.selectbox("Dataset", list(datasets), key=patient_key("dataset"))
+        patient_id = st.text_input("Patient id", autocomplete="off", key=patient_key("id"))
+        if st.form_submit_button("Open", type="primary", on_click=_look_up):
+            read_patient(datasets[name], patient_id)  # Not found, then: this says why.
 
 
 def _look_up() -> None:

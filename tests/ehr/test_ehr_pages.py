@@ -21,7 +21,7 @@ def test_examples_and_a_clicked_month(app, page):
     page.get_by_text("A missed case").click()
     expect(page.get_by_text("No month has reached it")).to_be_visible()
     click(page, "New patient")
-    expect(page.locator(".js-plotly-plot")).to_have_count(0)
+    expect(page.locator(".scatterlayer .point")).to_have_count(0)
 
 
 def test_an_uploaded_patient_needs_the_teaching_click_and_leaves_nothing(app, page, tmp_path):
