@@ -83,11 +83,12 @@ def browser():
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    """A server for one test file. Afterwards, its log must be free of faults."""
+    """A server for one test file. It must log no fault and leave no temporary file."""
     with driver.running_app(tmp_path_factory.mktemp("app")) as running:
         yield running
     log = running.log.read_text()
     assert "Traceback" not in log and "Error at " not in log, log
+    assert [path for path in running.scratch.rglob("*") if path.is_file()] == []
 
 
 @pytest.fixture

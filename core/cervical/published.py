@@ -105,7 +105,8 @@ def build(endpoint: str, tcga: Table | None = None) -> Bundle:
         ],
         limits=[
             "The absolute figures have been checked on one outside cohort, without treatment or "
-            "laboratory values, and were too favourable there for stage I.",
+            "laboratory values. There they were too favourable for stage I, and for progression "
+            "too pessimistic in stages III and IV.",
             "One hospital; 72% of the women were Hispanic. Treatment has changed since 2014.",
             "Staging is FIGO 2014, which ignores lymph nodes. Stage IIIC of FIGO 2018 is scored "
             "by its local extent.",

@@ -36,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="gynrisk", description="Risk tools for gynaecologic oncology.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary.capitalize())
+        subparser = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         if name == words[0]:
             command = import_module(f".{name}", __package__)
             command.configure(subparser)

@@ -18,9 +18,8 @@ from functools import cached_property
 import numpy as np
 
 from ..bundles import Bundle
+from ..metrics import Z_95
 from .model import SurvivalModel
-
-Z_95 = 1.959963984540054
 
 
 class CoxModel(SurvivalModel):

@@ -88,7 +88,7 @@ def _bar_figure(
         height=140 + 28 * len(names),
         traces=traces,
         barmode="overlay",
-        legend={"orientation": "h", "xref": "container", "x": 0, "y": 1, "yanchor": "bottom"},
+        legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
         xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True} | axis,
         yaxis={
             "tickvals": list(range(len(names))),

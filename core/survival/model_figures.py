@@ -86,10 +86,10 @@ def nomogram_figure(model: CoxModel, patient: Assessment | None = None) -> go.Fi
     possible = _possible_rows(model, patient) if patient else model.reference_matrix[:0]
     for axis in scales.axes:
         declared, ticks = axis.field, list(zip(axis.points, axis.labels, strict=True))
-        ticks = [ticks[0], ticks[-1], *ticks[2:-1:2], *ticks[1:-1:2]]  # the ends matter most
         name, is_scale = declared.label, False
         if isinstance(declared, Number) and not declared.threshold:
             name, is_scale = f"{name} ({declared.unit})".removesuffix(" ()"), True
+            ticks = [ticks[0], ticks[-1], *ticks[2:-1:2], *ticks[1:-1:2]]  # the ends matter most
         row = drawing.add_row(plain(name), ticks, thin=is_scale)
         if patient is None:
             continue

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..fields import Field
+from ..metrics import Z_95
 from ..storage import ASSETS
-from .cox import Z_95
 from .design import Design, Term
 from .model import Reference
 

@@ -42,10 +42,8 @@ def scores_in_words(model: SurvivalModel, scores: pd.DataFrame) -> pd.DataFrame:
                 texts.append("")
             else:
                 texts.append(f"{percent(risk)} ({percent(low)} to {percent(high)})")
-    unknown = scores["unknown"].where(scores["unknown"] == "", "Unknown: " + scores["unknown"])
-    columns["Remarks"] = (
-        (scores["problem"] + scores["caution"] + " " + unknown).str.strip().tolist()
-    )
+    columns["Unknown inputs"] = [str(len(names.split()) or "") for names in scores["unknown"]]
+    columns["Remarks"] = (scores["problem"] + scores["caution"]).tolist()
     return pd.DataFrame(columns)
 
 

@@ -119,13 +119,12 @@ def _one_patient(
 
 
 def _months_passed(label: str, form: Form, models: list[SurvivalModel]) -> int:
-    outcome = models[0].outcome
     last_year = int(min(max(model.horizons_months) for model in models) - 1) // 12
     years = st.selectbox(
         label,
         range(1, last_year + 1),
         index=None,
-        placeholder=f"None: estimate from {outcome.origin}",
+        placeholder="None",
         help="Adds her outlook from today, given that she has come this far.",
         key=f"{form.patient_key}:years",
         persist_state="session",

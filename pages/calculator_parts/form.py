@@ -78,7 +78,10 @@ class Form:
             label = f"{declared.label} ({declared.unit})" if declared.unit else declared.label
             self._text(declared, label)
             return
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        key = f"with-unit-{declared.name}"
+        with st.container(
+            horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False, key=key
+        ):
             self._text(declared, declared.label)
             self.units[declared.name] = st.selectbox(
                 f"Unit of {escape(declared.label)}",

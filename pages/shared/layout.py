@@ -26,10 +26,14 @@ _BADGES: dict[Evidence, tuple[Literal["blue", "green", "orange"], str]] = {
 
 
 def escape(text: object) -> str:
-    """Text that stays as written in any Streamlit element that reads Markdown."""
-    escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(str(text).split()))
+    """Text that stays as written in any Streamlit element that reads Markdown.
+
+    Only what could be markup is escaped, because screen readers get a label with its backslashes.
+    """
+    escaped = re.sub(r"[\\`*_\[\]<>$~|&#:@]|^[-+=]", r"\\\g<0>", " ".join(str(text).split()))
+    escaped = re.sub(r"^(\d+)(?=[.)])", r"\1\\", escaped)
     # Addresses and :directives: are recognised after unescaping; a word joiner breaks them up.
-    return re.sub(r"(?i)\\:(?=\S)|\\@|www(?=\\\.)", "\\g<0>\u2060", escaped)
+    return re.sub(r"(?i)\\:(?=\S)|\\@|www(?=\.)", "\\g<0>\u2060", escaped)
 
 
 def header(title: str, lead: str) -> None:

@@ -70,7 +70,7 @@ def edit_mapping(table: Table, fields: Sequence[Field], *, key: str) -> ColumnMa
             name = declared.name if declared else ID
             # Only a picker with no default can be cleared, so the guess goes through its state.
             st.session_state.setdefault(f"{prefix}:{name}", suggested.columns.get(name))
-            with st.container(width=225, gap="xsmall"):
+            with st.container(width=220, gap="xsmall"):
                 column = st.selectbox(
                     escape(declared.label) if declared else "Patient id",
                     table.columns,

@@ -66,7 +66,7 @@ def test_entries_survive_a_page_switch_and_new_patient_clears_them(page, app):
     page.get_by_role("link", name="Calculate recurrence risk").click()
     ui.click(page, "Load example")
     expect(shown(page)).to_have_text(["8%", "15%", "25%"])
-    page.get_by_role("link", name="Facts sheet", exact=False).last.click()
+    page.get_by_test_id("stMain").get_by_role("link", name="Facts sheet").first.click()
     expect(page.get_by_text("Not validated on patients", exact=True)).to_be_visible()
     page.get_by_role("link", name="BOT recurrence").click()
     expect(shown(page)).to_have_text(["8%", "15%", "25%"])
@@ -133,9 +133,12 @@ def test_markup_in_a_table_stays_text(page, app):
     content = f"id,stage,{markup}\n*a*,{markup},1\n".encode()
     ui.visit(page, app, "bot")
     ui.open_tab(page, "A table of patients")
-    ui.upload(page, {"name": "**[a](b)**.csv", "mimeType": "text/csv", "buffer": content})
+    ui.upload(
+        page,
+        {"name": "1. **[a](b)** &amp; `c` ~~d~~.csv", "mimeType": "text/csv", "buffer": content},
+    )
     ui.click(page, "Confirm and score")
     main = page.get_by_test_id("stMain")
-    expect(main.get_by_text("**[a](b)**.csv")).to_be_visible()
+    expect(main.get_by_text("1. **[a](b)** &amp; `c` ~~d~~.csv")).to_be_visible()
     expect(main.get_by_text("0 of 1 patients scored")).to_be_visible()
-    expect(main.locator("img, a, b, em, .katex")).to_have_count(0)
+    expect(main.locator("img, a, b, em, ol, code, del, .katex")).to_have_count(0)
