@@ -35,45 +35,42 @@ def render() -> None:
                 _delete(name)
     for tool in dict.fromkeys([*_TOOLS, *(bundle.tool for bundle in bundles)]):
         if members := [bundle for bundle in bundles if bundle.tool == tool]:
-            st.subheader(escape(_TOOLS.get(tool, tool)), anchor=False)
+            st.header(escape(_TOOLS.get(tool, tool)), anchor=False)
             for bundle in sorted(members, key=lambda one: (one.name not in active, one.evidence)):
                 _card(bundle, is_active=bundle.name in active, may_change=may_change)
 
 
 def _card(bundle: Bundle, *, is_active: bool, may_change: bool) -> None:
     name = bundle.name
+    counts = [
+        f"{bundle.cohort[one]:,} {one}"
+        for one in ("patients", "events")
+        if isinstance(bundle.cohort.get(one), int)
+    ]
+    origin = "built in" if registry.is_built_in(name) else f"made {bundle.created}"
     with st.container(border=True, gap="xsmall", key=f"model-{name}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{escape(bundle.title)}**", width="content")
             evidence_badge(bundle.evidence)
             if is_active:
                 st.badge("Active", icon=":material/check:", color="green")
-        counts = [
-            f"{bundle.cohort[one]:,} {one}"
-            for one in ("patients", "events")
-            if isinstance(bundle.cohort.get(one), int)
-        ]
-        origin = "built in" if registry.is_built_in(name) else f"made {bundle.created}"
-        st.caption(escape(" · ".join([name, *counts, origin])))
         with st.container(horizontal=True, vertical_alignment="center"):
-            facts_link(name)
-            _export(bundle, may_change)
+            st.caption(escape(" · ".join([name, *counts, origin])), width="stretch")
             if may_change and bundle.evidence is Evidence.SITE and bundle.tool != "survival":
-                label, action = (
-                    ("Deactivate", registry.deactivate)
-                    if is_active
-                    else ("Activate", registry.activate)
-                )
-                if st.button(
-                    label,
-                    key=f"activate:{name}",
-                    icon=":material/power_settings_new:",
-                    type="tertiary",
-                ):
-                    action(name)
-                    st.rerun()
+                _switch(name, is_active)
             if may_change and not registry.is_built_in(name):
                 _delete(name)
+            _export(bundle, may_change)
+            facts_link(name)
+
+
+def _switch(name: str, is_active: bool) -> None:
+    label = "Deactivate" if is_active else "Activate"
+    if st.button(
+        label, key=f"activate:{name}", icon=":material/power_settings_new:", type="tertiary"
+    ):
+        (registry.deactivate if is_active else registry.activate)(name)
+        st.rerun()
 
 
 def _export(bundle: Bundle, may_change: bool) -> None:

@@ -1,28 +1,23 @@
 """Training and comparing survival models on a hospital's own cohort."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import streamlit as st
 
 from core.bot.protocol import PROTOCOL as BOT
 from core.cervical.protocol import protocol as cervical
-from core.reports import to_html
 from core.survival.evaluation.cohort import Cohort
 from core.survival.evaluation.outcomes import Outcome
 from core.survival.training import reading
-from core.survival.training.protocol import GENERAL, MODEL_TITLES, Options, Protocol
+from core.survival.training.protocol import GENERAL, Options, Protocol
 from core.tables import Table
 from pages.shared.access import require_administrator
 from pages.shared.jobs import forget_job, has_job, is_running, job_result, start_job
-from pages.shared.layout import download, escape, evidence_badge, header
-from pages.shared.reports import show_report
+from pages.shared.layout import escape, header
 from pages.shared.tables import edit_mapping, table_version, upload_table
 from pages.survival_parts.cohort import choose_outcome, choose_table, read_once, show_counts
-from pages.survival_parts.keeping import keep_button
 from pages.survival_parts.options import choose_options
-
-if TYPE_CHECKING:
-    from core.survival.training.analysis import Analysis
+from pages.survival_parts.results import show_analysis
 
 KEY = "survival-training"
 _PROTOCOLS = {
@@ -42,7 +37,7 @@ def render() -> None:
     if has_job(KEY):
         analysis = job_result(KEY)
         if analysis:
-            _results(analysis)
+            show_analysis(analysis, key=KEY)
         elif is_running(KEY):
             st.caption("About a minute for most cohorts. You can leave this page and come back.")
         else:
@@ -51,7 +46,7 @@ def render() -> None:
             )
         return
 
-    st.subheader("1. Cohort", anchor=False)
+    st.header("1. Cohort", anchor=False)
     name = st.segmented_control(
         "Analysis",
         list(_PROTOCOLS),
@@ -63,17 +58,17 @@ def render() -> None:
     protocol = _PROTOCOLS[name]
     if (table := choose_table(protocol.tool, key=KEY)) is None:
         return
-    st.subheader("2. Outcome", anchor=False)
+    st.header("2. Outcome", anchor=False)
     if (outcome := choose_outcome(table, protocol.tool, key=KEY)) is None:
         return
-    st.subheader("3. Predictors", anchor=False)
+    st.header("3. Predictors", anchor=False)
     choices = _choose_predictors(table, protocol, outcome)
     cohort = read_once(
         KEY,
         repr((name, outcome, choices)),
         lambda: reading.training_cohort(table, protocol, outcome, **choices),
     )
-    st.subheader("4. Check and train", anchor=False)
+    st.header("4. Check and train", anchor=False)
     show_counts(cohort)
     options, external = choose_options(protocol, key=KEY), _further_cohorts(cohort, outcome)
     if st.button(
@@ -146,32 +141,3 @@ def _start(
     from core.survival.training.analysis import analyse
 
     start_job(KEY, "training", analyse, cohort, protocol, options, external)
-
-
-def _results(analysis: "Analysis") -> None:
-    kinds = list(analysis.bundles)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        evidence_badge(analysis.bundles[analysis.recommended].evidence)
-        download(
-            "Report", lambda: to_html(analysis.report), "survival-report.html", type="tertiary"
-        )
-        st.button(
-            "New analysis",
-            icon=":material/restart_alt:",
-            type="tertiary",
-            on_click=forget_job,
-            args=(KEY,),
-        )
-    with st.container(horizontal=True, vertical_alignment="center", border=True):
-        kind = st.selectbox(
-            "Model to keep",
-            kinds,
-            kinds.index(analysis.recommended),
-            format_func=lambda kind: (
-                MODEL_TITLES[kind] + " (recommended)" * (kind == analysis.recommended)
-            ),
-            label_visibility="collapsed",
-            width=320,
-        )
-        keep_button(analysis.bundles[kind])
-    show_report(analysis.report, key=KEY)

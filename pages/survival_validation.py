@@ -26,7 +26,7 @@ def render() -> None:
         "See how a survival model does on your own patients, and fit its risks to them.",
     )
     bundles = {bundle.name: bundle for bundle in list_models()[0] if bundle.kind in KINDS}
-    st.subheader("1. Model and cohort", anchor=False)
+    st.header("1. Model and cohort", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
             "Model",
@@ -43,7 +43,7 @@ def render() -> None:
     if table is None:
         forget_job(JOB)
         return
-    st.subheader("2. Columns", anchor=False)
+    st.header("2. Columns", anchor=False)
     outcome = choose_outcome(table, model.bundle.tool, key=KEY)
     mapping = edit_mapping(table, model.fields, key=KEY)
     if outcome is None:
@@ -57,7 +57,7 @@ def render() -> None:
         st.session_state[f"{KEY}:choices"] = state
         forget_job(JOB)
 
-    st.subheader("3. Check and run", anchor=False)
+    st.header("3. Check and run", anchor=False)
     show_counts(cohort)
     consent = f"{KEY}:{table_version(KEY)}:teaching"
     if not teaching_allowed(model.bundle.evidence, key=consent, is_example=cohort.simulated):
@@ -80,5 +80,7 @@ def render() -> None:
                 evidence_badge(report.evidence)
             download("Report", lambda: to_html(report), "validation-report.html", type="tertiary")
             if isinstance(result, Recalibrated):
-                keep_button(result.bundle)
+                keep_button(
+                    result.bundle, beats_chance=result.results["after"]["c_index_low"] > 0.5
+                )
         show_report(report, key=KEY)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..cells import words
+from ..errors import InputError, listed, quote
 from ..fields import Choice, Number, Unit, yes_no
 from ..survival.training.protocol import Protocol
 from . import fields
@@ -145,3 +146,14 @@ def endpoint_named(*columns: str) -> str | None:
     found = set(words(" ".join(columns)))
     named = [endpoint for endpoint, spellings in _ENDPOINT_WORDS.items() if spellings & found]
     return named[0] if len(named) == 1 else None
+
+
+def require_endpoint(tool: str, *columns: str) -> None:
+    """Keep one endpoint's outcomes from training or adjusting the other one's calculator."""
+    named, wanted = endpoint_named(*columns), tool.removeprefix("cervical-")
+    if named and wanted in OUTCOMES and named != wanted:
+        raise InputError(
+            f"The columns {listed(map(quote, columns))} seem to hold "
+            f"{OUTCOMES[named].survival.lower()}, but {OUTCOMES[wanted].survival.lower()} was "
+            "chosen. Choose the other endpoint, or other columns."
+        )

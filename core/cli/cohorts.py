@@ -45,4 +45,5 @@ def emit_report(report: Report, *, whole: bool) -> None:
             lines += ["", block.text]
         elif isinstance(block, Grid):
             lines += ["", *filter(None, [block.title]), block.frame.to_string(index=False)]
-    emit("\n".join([*lines, ""]).encode())
+    # A column's name could hold a terminal's control codes.
+    emit("".join(c for c in "\n".join([*lines, ""]) if c.isprintable() or c == "\n").encode())

@@ -70,6 +70,7 @@ def run(args: argparse.Namespace) -> int:
     if args.seed < 0:
         raise InputError("The seed cannot be negative.")
     table, protocol, outcome = read_table(args.file), _protocol(args), outcome_from(args)
+    cervical.require_endpoint(protocol.tool, args.time, args.event)
     mapping = None
     if protocol.fields:
         fields = reading.protocol_fields(protocol, args.include)

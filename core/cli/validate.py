@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ..cervical.protocol import require_endpoint
 from ..errors import InputError
 from ..mapping import choose_mapping
 from ..reports import to_html
@@ -44,6 +45,7 @@ def add_model_and_cohort(parser: argparse.ArgumentParser) -> None:
 
 def model_and_cohort(args: argparse.Namespace) -> tuple[SurvivalModel, Cohort]:
     model, table = load_model(args.model), read_table(args.file)
+    require_endpoint(model.bundle.tool, args.time, args.event)
     mapping = choose_mapping(table, model.fields, dict(args.map), dict(args.unit))
     cohort = validation_cohort(model, table, outcome_from(args), mapping, teaching=args.teaching)
     for line in (*table.notes, *cohort.notes):

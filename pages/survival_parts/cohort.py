@@ -7,6 +7,7 @@ import streamlit as st
 
 from core.bot import simulate as bot
 from core.cervical import simulate as cervical
+from core.cervical.protocol import require_endpoint
 from core.errors import quote
 from core.spreadsheets import to_csv
 from core.survival.evaluation.cohort import Cohort
@@ -97,7 +98,10 @@ def choose_outcome(table: Table, tool: str, *, key: str) -> Outcome | None:
                 "Choose the column that says whether the event happened."
             )
         )
-    return Outcome(time, event, unit, tuple(values)) if time and unit and event and values else None
+    if not (time and unit and event and values):
+        return None
+    require_endpoint(tool, time, event)
+    return Outcome(time, event, unit, tuple(values))
 
 
 def read_once(key: str, choices: Hashable, read: Callable[[], Cohort]) -> Cohort:

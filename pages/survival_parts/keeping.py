@@ -12,9 +12,10 @@ from pages.shared.navigation import link
 _CALCULATORS = {"bot": "bot", "cervical-pfs": "cervical", "cervical-os": "cervical"}
 
 
-def keep_button(bundle: Bundle) -> None:
-    """One click saves the model and, if it is a site model with a calculator, activates it."""
-    calculator = _CALCULATORS.get(bundle.tool) if bundle.evidence is Evidence.SITE else None
+def keep_button(bundle: Bundle, *, beats_chance: bool) -> None:
+    """One click saves the model, and activates a site model that has a calculator and works."""
+    is_usable = beats_chance and bundle.evidence is Evidence.SITE
+    calculator = _CALCULATORS.get(bundle.tool) if is_usable else None
     saved: list[tuple[Bundle, str]] = st.session_state.setdefault("survival:saved", [])
     if name := next((name for one, name in saved if one is bundle), None):
         st.markdown(f":green[:material/check:] Saved as **{escape(name)}**", width="content")

@@ -47,6 +47,7 @@ class Resampled:
     ) -> None:
         self.time, self.event = time, event
         size = len(time)
+        self.folds = np.zeros(size, dtype=np.intp) if folds is None else folds
         resamples = min(resamples, max(MIN_RESAMPLES, MAX_CELLS // size))
         picks = np.random.default_rng(seed).integers(size, size=(size, resamples))
         counts = np.bincount(
@@ -69,7 +70,7 @@ class Resampled:
         cases, controls = np.flatnonzero(self.event)[by_then], np.flatnonzero(self.time > horizon)
         followed = self._followed[np.searchsorted(self._censored_at, horizon, side="right")]
         control_weights = _ratio(self.counts[controls], followed, otherwise=0)
-        return Status(cases, self._event_weights[by_then], controls, control_weights)
+        return Status(cases, self._event_weights[by_then], controls, control_weights, self.folds)
 
     def brier(self, risks: Floats, times: Floats) -> Floats:
         """Brier score at each of `times` (rows), from risks of shape patients x times."""
@@ -107,6 +108,7 @@ class Status:
     case_weights: Weights
     controls: NDArray[np.intp]
     control_weights: Weights
+    folds: NDArray[np.intp]
 
     def event_rate(self) -> Floats:
         """The share with an event by the horizon; equals one minus Kaplan-Meier."""
@@ -114,13 +116,20 @@ class Status:
         return _ratio(cases, cases + self.control_weights.sum(axis=0, dtype=float))
 
     def auc(self, risk: Floats) -> Floats:
-        """Cumulative/dynamic area under the ROC curve."""
-        order = np.argsort(risk[self.controls])
-        ordered, totals = risk[self.controls][order], running_total(self.control_weights[order])
-        below = totals[np.searchsorted(ordered, risk[self.cases], side="left")]
-        below += totals[np.searchsorted(ordered, risk[self.cases], side="right")]
-        pairs = self.case_weights.sum(axis=0, dtype=float) * totals[-1]
-        return _ratio((self.case_weights * below).sum(axis=0, dtype=float) / 2, pairs)
+        """Cumulative/dynamic area under the ROC curve, among pairs from one fold."""
+        fold_start = self.folds * len(risk)
+        key = fold_start + np.unique(risk, return_inverse=True)[1]
+        order = np.argsort(key[self.controls])
+        ordered, totals = key[self.controls][order], running_total(self.control_weights[order])
+
+        def below(limit: NDArray[np.intp]) -> Floats:
+            """The weight of case-control pairs in which the control's key is under the limit."""
+            reached = totals[np.searchsorted(ordered, limit[self.cases])]
+            return (self.case_weights * reached).sum(axis=0, dtype=float)
+
+        other_folds = below(fold_start)
+        pairs = below(fold_start + len(risk)) - other_folds
+        return _ratio((below(key) + below(key + 1)) / 2 - other_folds, pairs)
 
     def flagged(self, risk: Floats, cutoffs: Floats) -> tuple[Floats, Floats]:
         """Weighted true and false positives in the cohort itself, at risk >= each cut-off."""

@@ -37,7 +37,7 @@ def roc_figure(models: Models, evidence: Evidence) -> go.Figure:
 
 
 def calibration_figure(models: Models, evidence: Evidence) -> go.Figure:
-    """The first model has its intervals drawn."""
+    """The first model has its intervals drawn. Of several others, a click on a name shows one."""
 
     def points(at: AtHorizon) -> Trace:
         predicted, observed, low, high = np.array(
@@ -45,7 +45,7 @@ def calibration_figure(models: Models, evidence: Evidence) -> go.Figure:
         ).T
         trace = {"x": predicted, "y": observed, "mode": "lines+markers", "marker": {"size": 6}}
         if not any(at is own for own in next(iter(models.values())).horizons):
-            return trace
+            return trace | {"visible": True if len(models) == 2 else "legendonly"}
         return trace | {
             "error_y": {
                 "array": high - observed,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...metrics import Estimate, Floats
 from ..learned import median_months
@@ -39,7 +40,7 @@ class Performance:
     horizons: list[AtHorizon]
     times: Floats
     brier_curve: Floats
-    score: Floats  # each patient's mean risk over `times`, by which patients are ranked
+    ranks: Floats  # each patient's place, from 0 to 1, by her mean risk over `times`
 
     @property
     def c_index(self) -> Estimate:
@@ -71,7 +72,8 @@ def evaluation_times(horizons: Sequence[float]) -> Floats:
 class Judge:
     """Measures predictions for one cohort, with the same resamples for every model.
 
-    With `folds`, the C-index compares only patients whose risks came from the same fit.
+    With `folds`, patients are ranked only against those whose risks came from the same fit. A fit
+    that lacks a fold's bad outcomes gives that fold low risks, so pooled ranks are biased.
     """
 
     def __init__(self, cohort: Cohort, horizons: Sequence[float], folds: np.ndarray | None = None):
@@ -103,8 +105,13 @@ class Judge:
             ],
             self.times,
             brier[:, 0],
-            score,
+            self._ranks(score),
         )
+
+    def _ranks(self, risk: Floats) -> Floats:
+        """Each patient's place among those of her fold, from 0 to 1."""
+        by_fold = pd.Series(risk).groupby(self._resampled.folds)
+        return ((by_fold.rank() - 0.5) / by_fold.transform("size")).to_numpy()
 
     def _at(self, months: float, risk: Floats, brier: Floats, cutoff: float) -> AtHorizon:
         status, observed = self._resampled.at(months), self._curve.risk_at(months)
@@ -122,7 +129,7 @@ class Judge:
             float(risk.mean()),
             cutoff,
             measures,
-            status.roc(risk),
+            status.roc(self._ranks(risk)),
             calibration_groups(self.cohort, risk, months),
             thresholds,
             net_benefit(status, risk, thresholds, len(risk)),

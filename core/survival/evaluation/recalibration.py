@@ -139,6 +139,9 @@ def _adjusted(
     arrays = dict(model.bundle.arrays)
     if isinstance(model, GridModel):
         cuts = model.cuts[model.cuts <= end]
+        # This cohort may have events in an interval in which the model's own had none.
+        typical = model.factors.mean(axis=1, keepdims=True)
+        arrays["factors"] = np.where(model.factors[0] > 0, model.factors, typical)
         settings |= {
             "slope": model.slope * slope,
             "time_head": False,

@@ -112,7 +112,7 @@ def calibration_blocks(models: Models, cohort: Cohort, evidence: Evidence) -> li
     from lifelines.statistics import multivariate_logrank_test
 
     name, first = next(iter(models.items()))
-    numbers = quantile_groups(first.score, 3)
+    numbers = quantile_groups(first.ranks, 3)
     groups = {label: numbers == number for number, label in enumerate(_GROUPS[numbers.max()])}
     title = f"Kaplan-Meier curves by predicted risk: {name}"
     if numbers.any():

@@ -63,8 +63,9 @@ def screen(cohort: Cohort, trusted: Collection[str] = ()) -> Cohort:
             continue
         if declared.name not in trusted and (reason := _gives_away(values, cohort)):
             raise InputError(
-                f"{quote(declared.label)} gives away the outcome: {reason}. Leave it out "
-                "(--exclude) or, if it truly was known when follow-up began, say so (--trust)."
+                f"{quote(declared.label)} gives away the outcome: {reason}. Leave it out or, if "
+                "it truly was known when follow-up began, vouch for it (on the command line, "
+                "--exclude or --trust)."
             )
         kept.append(_fitted_to(declared, values))
     if not kept:
@@ -79,9 +80,14 @@ def _useless(values: pd.Series) -> str:
         return f"it is unknown for {1 - len(known) / len(values):.0%} of patients"
     if known.nunique() == 1:
         return "it is constant, the same for every patient"
-    if known.dtype == float and len(known) == known.nunique() == np.ptp(known) + 1:
+    if known.dtype == float and _counts_up(known):
         return "it only numbers the rows"
     return ""
+
+
+def _counts_up(numbers: pd.Series) -> bool:
+    """Whole numbers, none twice, with few gaps: some patients may have been left out."""
+    return numbers.is_unique and (numbers % 1 == 0).all() and np.ptp(numbers) < 1.25 * len(numbers)
 
 
 def _gives_away(values: pd.Series, cohort: Cohort) -> str:

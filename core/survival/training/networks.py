@@ -6,7 +6,7 @@ All members take their steps together, as one batch of matrix products.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -22,6 +22,8 @@ TUNING_FOLDS = 9
 MAX_STEPS = 7340
 STEPS_PER_CHECK = 25
 MAX_TUNING_PATIENTS = 2000
+#: A recipe's L2 penalty is for cohorts of the papers' size. Like a prior, it fades in larger ones.
+PATIENTS_FOR_FULL_PENALTY = 700
 
 Layers = dict[str, Tensor]
 Dropout = Callable[[Tensor], Tensor]
@@ -74,6 +76,7 @@ def train(
 
     `check` is called every few steps, so that a job can be cancelled.
     """
+    recipe = replace(recipe, l2=recipe.l2 * min(1, PATIENTS_FOR_FULL_PENALTY / len(sample)))
     centre, scale = _input_scaling(sample.x)
     folds = assign_folds(sample.event, TUNING_FOLDS, sample.seed)
 
@@ -85,7 +88,7 @@ def train(
     learning = [sample.take(folds != member).fitted_on for member in range(MEMBERS)]
     tuning = table([sample.take(folds == member) for member in range(MEMBERS)]).everyone()
     history: list[tuple[int, float, float]] = []
-    kept_step, lowest, kept = 0, np.inf, {}
+    kept_step, lowest, kept = 0, np.inf, dict[str, np.ndarray]()
     for step, layers, training_loss in _descend(recipe, table(learning), learning[0], cuts):
         check()
         with torch.no_grad():

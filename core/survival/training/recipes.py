@@ -78,7 +78,8 @@ def _two_head_loss(layers: Layers, inputs: Tensor, targets: Tensor, dropout: Dro
         for head in ("risk", "time")
     )
     hazard = torch.exp(score - score.detach().amax(dim=-1, keepdim=True)) + 1e-12
-    at_risk = hazard.flip(-1).cumsum(dim=-1).flip(-1)
+    # Against the risk set's mean, not its sum, batches of any size have losses on one scale.
+    at_risk = hazard.flip(-1).cumsum(dim=-1).flip(-1) / torch.arange(hazard.shape[-1], 0, -1)
     partial_likelihood = (event * torch.log(hazard / at_risk)).mean(dim=-1)
     predicted = torch.exp(log_time.clamp(max=5))
     # Past the grid's end, a later prediction is no further from the truth.

@@ -42,9 +42,15 @@ def analysis_report(comparison: Comparison, external: External) -> Report:
     study, best = comparison.study, recommend(comparison.cross_validated)
     models = _titled({best: comparison.cross_validated[best]} | comparison.cross_validated)
     cox_p = _cox_p_values(comparison)
+    ranking = figures.leaderboard_figure(
+        _titled(comparison.cross_validated), MODEL_TITLES[best], study.evidence
+    )
     parts = {
         "Cohort": _cohort(comparison),
-        "Accuracy": sections.accuracy_blocks(models, study.cohort, study.evidence),
+        "Accuracy": [
+            Chart(ranking, "Discrimination"),
+            *sections.accuracy_blocks(models, study.cohort, study.evidence),
+        ],
         "Calibration": sections.calibration_blocks(models, study.cohort, study.evidence),
         "Validation sets": _validation_sets(comparison, external),
         "Cox model": _cox(comparison, cox_p),
@@ -105,9 +111,6 @@ def _titled(performances: dict[str, Performance]) -> dict[str, Performance]:
 
 def _leaderboard(comparison: Comparison, best: str) -> list[Block]:
     study, own = comparison.study, comparison.cross_validated[best]
-    chart = figures.leaderboard_figure(
-        _titled(comparison.cross_validated), MODEL_TITLES[best], study.evidence
-    )
     return [
         Text(
             f"Recommended: {MODEL_TITLES[best]}, the simplest model that no other clearly beats. "
@@ -121,12 +124,11 @@ def _leaderboard(comparison: Comparison, best: str) -> list[Block]:
             f"Leaderboard: {study.options.folds}-fold cross-validation",
         ),
         Text(
-            "A higher C-index is better, and lower errors are. Gap filling, selection, tuning and "
+            "A higher C-index and lower errors are better. Gap filling, selection, tuning and "
             "any oversampling were repeated inside each fold. The errors cover the first "
             f"{duration(study.horizons[-1])}. Brackets hold 95% intervals.",
             "small",
         ),
-        Chart(chart, "Discrimination"),
     ]
 
 
