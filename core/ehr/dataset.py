@@ -74,7 +74,7 @@ class Dataset:
                 groups = [
                     number
                     for number in range(file.num_row_groups)
-                    if subject_id is None or _may_hold(file, number, subject_id)
+                    if subject_id is None or _may_hold(file, number, 0, subject_id)
                 ]
                 table = file.read_row_groups(groups, use_threads=False)
             if subject_id is not None:
@@ -98,6 +98,8 @@ class Dataset:
         wanted = patient_id.strip()
         with self._patient_file() as file:
             for shard in range(self.shards):
+                if not _may_hold(file, shard, 1, wanted):
+                    continue
                 table = file.read_row_group(shard, use_threads=False)
                 if (row := table["patient_id"].index(wanted).as_py()) >= 0:
                     return self.read_shard(shard, table["subject_id"][row].as_py())
@@ -206,9 +208,9 @@ def _shard_path(folder: Path, shard: int) -> Path:
     return folder / "data" / f"{shard:05}.parquet"
 
 
-def _may_hold(file: pq.ParquetFile, row_group: int, subject_id: int) -> bool:
-    ids = file.metadata.row_group(row_group).column(0).statistics
-    return ids is not None and ids.min <= subject_id <= ids.max
+def _may_hold(file: pq.ParquetFile, row_group: int, column: int, wanted: int | str) -> bool:
+    known = file.metadata.row_group(row_group).column(column).statistics
+    return known is None or not known.has_min_max or known.min <= wanted <= known.max
 
 
 def _records(table: pa.Table, variables: Variables) -> Records:

@@ -202,21 +202,22 @@ def _publish(task: ShardTask, out: Path, earlier_files: list[Path]) -> None:
             for file in parts:
                 _copy_rows(file, writer)
         return
-    whole = task.folder.with_name("whole")
-    shutil.rmtree(whole, ignore_errors=True)
-    whole.mkdir()
-    for file in parts:
-        os.link(file, whole / file.name)
+    for leftover in set(task.folder.iterdir()) - set(parts):  # of a process that was killed
+        if leftover.is_dir():
+            shutil.rmtree(leftover)
+        else:
+            leftover.unlink()
     # Files are named by their first month, so those that sort later are replaced outright.
     for file in (file for file in earlier_files if file.name < parts[0].name):
+        kept = task.folder / file.name
         if (info := read_info(file)).last_day < task.first_day:
-            os.link(file, whole / file.name)
+            os.link(file, kept)
         else:
-            with atomic_file(whole / file.name) as staged, scores_writer(staged, info) as writer:
+            with atomic_file(kept) as staged, scores_writer(staged, info) as writer:
                 _copy_rows(file, writer, before_day=task.first_day)
     if out.exists():
         out.rename(task.folder.with_name("replaced"))
-    whole.rename(out)
+    task.folder.rename(out)
 
 
 def _copy_rows(file: Path, writer: pq.ParquetWriter, before_day: int | None = None) -> None:

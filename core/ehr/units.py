@@ -24,7 +24,7 @@ _COUNTS = {
     for size, words in {
         1.0: ("", "1", "cells"),
         1e3: ("k", "th", "thou", "thous", "thousand", "tsd", "1000", "x1000"),
-        1e6: ("m", "mill", "million", "mio"),
+        1e6: ("m", "mil", "mill", "million", "mio"),
         1e9: ("g", "giga", "gpt", "billion"),
         1e12: ("t", "tera", "tpt"),
     }.items()
@@ -34,7 +34,7 @@ _COUNTS = {
 _RESPELLINGS = {
     r"[{(]?1[.,]73\}?\.?(m\^?2|sqm|qm|m)?[})]?$|\(173\.10\*-2\.m2\)": "1.73m2",
     r"\{.*?\}|creat\w*$": "",
-    r"^[x×*]?10(?:\*\*|[\^e*s(]|exp)?\+?(3|6|9|12)\)?(?:cells)?/": r"10*\1/",
+    r"^[x×*]?10(?:\*\*|[\^e*s(]|exp)?\+?([2-9]|12)\)?(?:cells)?/": r"10*\1/",
     r"^(m?g)%$": r"\1/dl",
     r"/100ml$": "/dl",
     r"^(gm|gr|grams?)/": "g/",

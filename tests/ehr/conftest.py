@@ -3,6 +3,7 @@ import pytest
 from core.ehr import simulate
 from core.ehr.importing.pipeline import ImportOptions, import_records
 from core.ehr.model import load_model
+from core.ehr.scoring import score_dataset
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +17,13 @@ def women(tmp_path_factory):
 @pytest.fixture(scope="session")
 def teaching():
     return load_model("ehr-teaching")
+
+
+@pytest.fixture(scope="session")
+def scored(women, teaching, tmp_path_factory):
+    path = tmp_path_factory.mktemp("scores") / "scores.parquet"
+    score_dataset(teaching, women, path)
+    return path
 
 
 @pytest.fixture

@@ -97,6 +97,11 @@ def write_omop(folder):
     return folder / "omop"
 
 
+def read_scores(path):
+    frame = pd.read_parquet(path).astype({"patient_id": str, "main_reason": str, "evidence": str})
+    return frame.sort_values(["patient_id", "date"], ignore_index=True)
+
+
 def events_of(dataset):
     """A dataset's events as sorted (patient id, date, code, value) tuples."""
     rows = []

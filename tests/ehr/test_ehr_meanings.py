@@ -90,6 +90,7 @@ def test_codes(system, code, name):
         ),
         *(("alt", 30, unit, 30) for unit in ("units/L", "IntUnit/L", "UI/L", "mU/mL")),
         ("haematocrit", 0.41, "ratio", 41),
+        ("platelets", 25, "×10⁴/μL", 250),
         ("mcv", 90, "µm³", 90),
         ("urine_albumin_creatinine", 30, "mcg/mg creat", 30),
         ("red_cells", 4.5, "10*6/uL", 4.5),

@@ -1,6 +1,5 @@
 """Scoring a dataset: its guards, kills, monthly updates, a cluster, and the worklist."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -24,20 +23,9 @@ from core.ehr.worklist import worklist
 from core.errors import InputError
 from tests.browser import ROOT
 from tests.ehr import exports
+from tests.ehr.exports import read_scores
 
 FIXTURES = ROOT / "tests" / "fixtures" / "ehr-1"
-
-
-def read_scores(path):
-    frame = pd.read_parquet(path).astype({"patient_id": str, "main_reason": str, "evidence": str})
-    return frame.sort_values(["patient_id", "date"], ignore_index=True)
-
-
-@pytest.fixture(scope="module")
-def scored(women, teaching, tmp_path_factory):
-    path = tmp_path_factory.mktemp("scores") / "scores.parquet"
-    score_dataset(teaching, women, path)
-    return path
 
 
 def rewritten(dataset, folder, keep):
@@ -57,21 +45,6 @@ def rewritten(dataset, folder, keep):
 def known_by(day, records):
     """Events up to a day. A later start of the record is kept, as it says who is not yet scored."""
     return (records.day <= day) | (records.code == records.variables.position["RECORD_START"])
-
-
-def killed_at(word, call, *arguments):
-    """Run a call in a process that dies, with no clean-up, when its progress says `word`."""
-    script = f"""
-import os, sys
-from core.ehr.dataset import open_dataset
-from core.ehr.model import load_model
-def progress(fraction, message):
-    if {word!r} in message:
-        os._exit(9)
-{call}
-"""
-    done = subprocess.run([sys.executable, "-c", script, *map(str, arguments)], cwd=ROOT)
-    assert done.returncode == 9
 
 
 def test_rows_agree_with_the_viewer(women, teaching, scored):
@@ -156,25 +129,6 @@ def test_other_files_are_never_overwritten(women, teaching, tmp_path):
         with pytest.raises(InputError, match="does not hold scores"):
             score_dataset(teaching, women, out, update=True)
     assert (tmp_path / "thesis.parquet").read_text() == "mine"
-
-
-def test_scoring_resumes_after_a_kill(women, teaching, scored, tmp_path):
-    call = """from core.ehr.scoring import score_dataset
-model = load_model("ehr-teaching")
-score_dataset(model, open_dataset(sys.argv[1]), sys.argv[2], progress=progress)"""
-    killed_at("Scored 3 of", call, women.folder, tmp_path / "scores")
-    assert not (tmp_path / "scores").exists()
-    done = score_dataset(teaching, women, tmp_path / "scores")
-    assert done.shards_resumed >= 3 and done.shards_resumed + done.shards_scored == 12
-    pd.testing.assert_frame_equal(read_scores(tmp_path / "scores"), read_scores(scored))
-    assert os.listdir(tmp_path) == ["scores"]
-
-
-def test_a_killed_import_leaves_no_dataset(tmp_path):
-    call = """from core.ehr.importing.pipeline import import_records
-import_records(sys.argv[1], sys.argv[2], progress=progress)"""
-    killed_at("Writing", call, exports.write_fhir(tmp_path), tmp_path / "data")
-    assert not (tmp_path / "data").exists()
 
 
 def test_a_damaged_shard_is_noticed(women, teaching, tmp_path):

@@ -15,13 +15,14 @@ import pyarrow as pa
 from ...cells import decimal_mark, key, read_quantity
 from ...errors import InputError, listed, quote
 from ...table_layout import HEAD_ROWS, find_header, find_separator, split_rows
-from ...tables import decode, read_table
+from ...tables import MAX_COLUMNS, decode, read_table
 from ..engine import exact_paths, identifier, literal
 from .dates import TIME_OF_DAY, DateRules, read_dates
 from .sources import kind_of
 
 STREAM_FROM_BYTES = 2**20
 """Smaller text files go through the shared table reader; larger ones are streamed."""
+_LONGEST_LINE_BYTES = 2_000_000
 # Three decimals could be a thousands group, so only the file as a whole can settle them.
 _PLAIN = r"regexp_full_match(text, '-?\d{1,15}(\.\d{1,2}|\.\d{4,})?')"
 _FLAG = re.compile(r"(?i)(^| |(?=[(\[*!↑↓]))[(\[]?(hh?|ll?|high|low|n|normal|a|[*!↑↓]+)[)\]]?$")
@@ -190,11 +191,15 @@ class Staging:
             cells = {name: pa.array(table.cells[name], pa.string()) for name in table.columns}
             return f"from {self.register(pa.table(cells))}", table.decimal
 
+        if not zipped and _ends_in_no_row(path):
+            raise InputError("The file's end holds no rows, as when a copy is interrupted.")
         text = decode(head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head)
         separator = find_separator(text)
         header = find_header(list(islice(split_rows(text, separator), HEAD_ROWS)))
         if header is None:
             raise InputError("The file has no row of column names.")
+        if len(header.names) > MAX_COLUMNS:
+            raise InputError(f"The table has more than {MAX_COLUMNS:,} columns.")
         columns = ", ".join(f"{literal(name)}: 'varchar'" for name in header.names)
         filled = f"coalesce({', '.join(map(identifier, header.names))}) is not null"
         return (
@@ -279,6 +284,14 @@ class Staging:
         )
         source.joins.append(f"left join {name} on {name}.cell = {cell}")
         return name
+
+
+def _ends_in_no_row(path: Path) -> bool:
+    """DuckDB passes over a very long last line without a word."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LONGEST_LINE_BYTES, 0))
+        tail = file.read()
+    return len(tail) == _LONGEST_LINE_BYTES and b"\n" not in tail and b"\r" not in tail
 
 
 def _read_numbers(
