@@ -11,6 +11,7 @@ from core.server.policy import require_safe_address
 from core.storage import ASSETS
 from pages.shared.access import signed_in_user
 from pages.shared.layout import escape, show_notice
+from pages.shared.media import repair_media_store
 from pages.shared.navigation import SECTIONS, page
 
 ICON, LOGO, STYLE = (
@@ -32,6 +33,7 @@ def main() -> None:
     st.caption(DISCLAIMER)
 
 
+repair_media_store()
 # With a callable, every visit passes through main, even the first one to a bookmarked page.
 app = st.App(main, lifespan=lifespan, middleware=[Middleware(Gate)], on_script_error=show_notice)
 

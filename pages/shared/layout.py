@@ -1,11 +1,9 @@
 """The pieces that every page is made of."""
 
-import hashlib
 import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
 import streamlit as st
@@ -71,14 +69,7 @@ def chart(figure: "go.Figure", *, alt: str, **options: Any) -> Any:
 def download(
     label: str, content: bytes | Callable[[], bytes], file_name: str, **options: Any
 ) -> None:
-    """A download button. Pass a function where the content is slow to make.
-
-    Streamlit tells large files apart by name and a few samples only, so two exports could be
-    taken for one another. A digest in the name of a large file prevents that.
-    """
-    if isinstance(content, bytes) and len(content) >= 2**20:
-        stem, dot, suffixes = PurePath(file_name).name.partition(".")
-        file_name = f"{stem}-{hashlib.sha256(content).hexdigest()[:8]}{dot}{suffixes}"
+    """A download button. Pass a function where the content is slow to make."""
     options.setdefault("icon", ":material/download:")
     st.download_button(label, content, file_name, on_click="ignore", **options)
 
