@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import GYNRISK, Timing, command_seconds, median_seconds
+from benchmarks.harness import GYNRISK, Timing, command_seconds, median_seconds, test_data
 from core.ehr.boosting import fit_ebm
 from core.ehr.cohort import load_cohort
 from core.ehr.dataset import Dataset
@@ -136,10 +136,17 @@ def _one_patient(dataset: Dataset, model: EarlyWarningModel, folder: Path) -> li
 
     feature, size = "Early warning: open a trajectory", f"one of {WOMEN:,} women"
     words = ("ehr", "trajectory", "ehr-teaching", dataset.folder, "--patient", WOMEN)
+    bundle = next((test_data() / "ehr" / "synthea-fhir-r4-bundles").glob("Ammie*.json"))
     listing = median_seconds(lambda: worklist(folder / "command.parquet"))
     timings = [
         Timing(feature, "Python", size, median_seconds(open_trajectory), note="with its figure"),
         Timing(feature, "command line", size, command_seconds(*words)),
+        Timing(
+            "Early warning: import and score one record",
+            "command line",
+            "a FHIR bundle of 1 MB",
+            command_seconds("ehr", "trajectory", "ehr-teaching", bundle, "--teaching"),
+        ),
         Timing("Early warning: worklist", "Python", f"{WOMEN:,} women", listing),
     ]
     settings = {"GYNRISK_HOME": str(data_home())}
@@ -154,6 +161,13 @@ def _one_patient(dataset: Dataset, model: EarlyWarningModel, folder: Path) -> li
             laps.append(page.evaluate(_TIME_OPENING) / 1000)
             browser.settle(page)
             browser.click(page, "New patient")
+        browser.visit(page, app, "ehr-worklist")
+        browser.select(page, "Dataset", dataset.folder.name)
+        start = time.perf_counter()
+        page.get_by_role("button", name="Score").click()
+        page.get_by_role("button", name="Open patient").wait_for()
+        whole = ("page", f"{WOMEN:,} women", time.perf_counter() - start)
+        timings.append(Timing("Early warning: score every month, and list alerts", *whole))
     note = f"click to drawn chart; {laps[0]:.1f} s for a browser's first"
     return [*timings, Timing(feature, "page", size, float(np.median(laps[1:])), note=note)]
 
