@@ -16,6 +16,7 @@ class Pane {
     this.slider = element.querySelector("input");
     this.plane = document.createElement("canvas");
     this.heat = document.createElement("canvas");
+    this.edges = new WeakMap();
     this.pointer = null;
     element.dataset.plane = this.name.toLowerCase();
     this.canvas.ariaLabel = `${this.name} CT image. Arrow keys change the slice; plus and minus zoom.`;
@@ -114,8 +115,13 @@ class Pane {
     return this.plane;
   }
 
+  edgesOf(outline) {
+    if (this.edges.get(outline)?.index !== this.index) this.edges.set(outline, { index: this.index, path: this.trace(outline) });
+    return this.edges.get(outline).path;
+  }
+
   // Marching squares: the line between the voxels inside an outline and those outside.
-  edgesOf({ corner, shape, strides, voxels }) {
+  trace({ corner, shape, strides, voxels }) {
     const path = new Path2D();
     const depth = this.index - corner[this.axis];
     if (depth < 0 || depth >= shape[this.axis]) return path;

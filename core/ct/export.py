@@ -35,9 +35,8 @@ def to_nifti(outlines: Sequence[Outline]) -> bytes:
         block, mask = labels[outline.box], outline.mask[outline.box]
         if taken := block[mask].max():
             raise InputError(
-                f"The outlines {quote(outlines[taken - 1].name)} and "
-                f"{quote(outline.name)} overlap, "
-                "which one label map cannot hold. Export them one at a time, or as DICOM SEG."
+                f"The outlines {quote(outlines[taken - 1].name)} and {quote(outline.name)} "
+                "overlap, which one label map cannot hold. Export each alone, or as DICOM SEG."
             )
         block[mask] = number
     table = "".join(

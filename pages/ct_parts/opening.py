@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from core.ct.phantom import example_study
-from core.ct.reading.files import MAX_UPLOAD_BYTES, Sources, Upload
+from core.ct.reading.files import Sources
 from core.ct.reading.study import Series, scan
 from core.ct.volume import Volume
+from pages.ct_parts.uploading import take_uploads, uploader
 from pages.ct_parts.workspace import (
     LOAD_JOB,
     READ_JOB,
@@ -23,10 +23,7 @@ from pages.ct_parts.workspace import (
 )
 from pages.shared.access import is_administrator
 from pages.shared.jobs import forget_job, is_running, job_result, start_job
-from pages.shared.layout import escape, release
-
-if TYPE_CHECKING:
-    from streamlit.runtime.uploaded_file_manager import UploadedFile
+from pages.shared.layout import escape
 
 _FILES, _FOLDER, _SERVER = "Files or a zip", "A folder", "A path on the server"
 _example = cache(example_study)
@@ -50,14 +47,6 @@ def open_series() -> OpenSeries | None:
     return space.series
 
 
-def take_uploads(files: list[UploadedFile]) -> list[Upload]:
-    """The files' contents. Their uploader is emptied."""
-    uploads = [Upload(file.name, file.getvalue()) for file in files]
-    release(*files)
-    workspace().uploads += 1
-    return uploads
-
-
 def _advance(space: Workspace) -> None:
     if space.study is None:
         if study := job_result(SCAN_JOB):
@@ -73,11 +62,22 @@ def _advance(space: Workspace) -> None:
     if volume := job_result(LOAD_JOB):
         space.series = OpenSeries(volume)
         forget_job(LOAD_JOB)
+        if len(space.study.series) == 1:
+            # With no other series to change to, the uploaded files can go.
+            space.study = replace(space.study, series=[])
         st.rerun()
     if not is_running(LOAD_JOB):
         with st.container(border=True):
             labels = {escape(series.label): series for series in space.study.series}
-            chosen = st.radio("Series", list(labels), key=space.key("series"))
+            outlined = {choice.series_uid for choice in space.outline_choices} - {""}
+            marks = [series.uid in outlined for series in labels.values()]
+            chosen = st.radio(
+                "Series",
+                list(labels),
+                marks.index(max(marks)),
+                captions=["Has an outline" * mark for mark in marks] if any(marks) else None,
+                key=space.key("series"),
+            )
             st.caption(
                 "The models expect the venous phase. " + escape(" ".join(space.study.set_aside))
             )
@@ -90,18 +90,13 @@ def _ask_for_files(space: Workspace) -> None:
         way = st.radio("Open a study from", ways, horizontal=True, key="ct_opening_way")
         sources: Sources
         if way == _SERVER:
-            sources = st.text_input("Folder or file", key=space.key("path")).strip()
+            sources = st.text_input("Folder or file", key=space.key("path")).strip(' "')
             files = []
         else:
-            chosen = st.file_uploader(
-                "DICOM files as your PACS exports them, their zip, NIfTI or NRRD",
-                accept_multiple_files="directory" if way == _FOLDER else True,
-                max_upload_size=MAX_UPLOAD_BYTES >> 20,
-                key=space.key(f"upload-{ways.index(way)}-{space.uploads}"),
-            )
-            sources, files = "", list(chosen or [])
-        st.caption("One patient at a time. The images stay in memory and are not saved.")
-        if st.button("Open study", type="primary", disabled=not (files or sources)):
+            label = "DICOM files as your PACS exports them, their zip, NIfTI or NRRD"
+            sources, files = "", uploader(label, f"study-{ways.index(way)}", folder=way == _FOLDER)
+        st.caption("One patient at a time. The images are not saved.")
+        if st.button("Open study", key="ct_open", type="primary", disabled=not (files or sources)):
             start_job(SCAN_JOB, "light", scan, sources or take_uploads(files))
             st.rerun()
 

@@ -12,7 +12,7 @@ from core.ct.figures import outline_colour
 from core.ct.laterality import side_doubts
 from core.ct.reading.choices import OutlineChoice
 from core.ct.reading.outlines import list_outlines
-from pages.ct_parts.opening import take_uploads
+from pages.ct_parts.uploading import take_uploads, uploader
 from pages.ct_parts.viewer import Editing, sent_edits, show_viewer
 from pages.ct_parts.workspace import OpenSeries, workspace
 from pages.shared.layout import escape, guard
@@ -53,6 +53,8 @@ def outlining_viewer(series: OpenSeries, **overlays: Any) -> None:
     for doubt in side_doubts(series.volume, outlines):
         st.warning(doubt, icon=":material/swap_horiz:")
     notes = [*series.volume.notes, *(note for one in outlines.values() for note in one.notes)]
+    if study := workspace().study:
+        notes += study.set_aside
     if notes:
         st.caption(escape(" ".join(notes)))
 
@@ -61,12 +63,8 @@ def outline_loader(series: OpenSeries) -> None:
     """Offer the outlines that came with the study, and an uploader for others."""
     space = workspace()
     with st.expander("Load an outline from a file", expanded=bool(space.outline_choices)), guard():
-        files = st.file_uploader(
-            "RTSTRUCT, DICOM SEG, Slicer .seg.nrrd, or a label map as NIfTI or NRRD",
-            accept_multiple_files=True,
-            key=space.key(f"outline-upload-{space.uploads}"),
-        )
-        if files:
+        label = "RTSTRUCT, DICOM SEG, Slicer .seg.nrrd, or a label map as NIfTI or NRRD"
+        if files := uploader(label, "outline"):
             space.outline_choices = list_outlines(take_uploads(files))
             st.rerun()
         if space.outline_choices:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.ct.reading.case import load_case
+from core.ct.reading.files import Upload
 from core.ct.reading.hounsfield import volume_to_hounsfield
 from core.ct.reading.study import load_image, scan
 from core.errors import InputError
@@ -94,7 +95,26 @@ def test_several_series_need_a_choice_unless_the_outline_names_one():
         {"L": s.ball_contours(late)},
         ReferencedFrameOfReferenceSequence=[s.item(RTReferencedStudySequence=[series])],
     )
-    assert load_case(files, s.uploads(structures))[0].hu.max() == 310
+    volume, outline = load_case(files, s.uploads(structures))
+    assert volume.hu.max() == 310 and not outline.notes
+    assert "another series" in load_case(files, s.uploads(structures), series="2")[1].notes[0]
+
+
+def test_what_else_a_pacs_puts_on_a_disc_is_set_aside():
+    others = {
+        "autorun.inf": b"[autorun]",
+        "viewer/viewer.exe": b"MZ" + bytes(500),
+        "viewer/resources.pak": b"\2\0\0\0\1\0\0\0" + bytes(range(256)),
+        "viewer/index.dat": b"\x08\0\0\0" + bytes(500),
+        "IM200": b"",
+    }
+    files = [*s.uploads(*s.ct_slices()), *(Upload(*other) for other in others.items())]
+    study = scan(s.zipped(files))
+    s.assert_left_is_left(study.choose().load())
+    assert study.set_aside == [
+        "4 files were set aside: not an image.",
+        "1 file was set aside: empty, as after a failed copy.",
+    ]
 
 
 @pytest.mark.parametrize("offset_mm", [0, 1])

@@ -14,6 +14,7 @@ from core.ct.reading import files as limits
 from core.ct.reading.case import load_case
 from core.ct.reading.files import Upload
 from core.ct.reading.outlines import list_outlines
+from core.ct.reading.parcel import MARK, unpacked
 from core.ct.reading.study import load_image
 from core.ct.volume import Grid, Outline
 from core.errors import InputError
@@ -179,6 +180,19 @@ def test_archives_that_cannot_be_opened(image, monkeypatch):
     assert "more than 4 GB" in refusal(load_image, patched(24, struct.pack("<I", 3 * 2**30)))
     monkeypatch.setattr(limits, "MAX_FILES", 10)
     assert "more than 10 files" in refusal(load_image, whole)
+
+
+def test_a_parcel_from_the_browser_is_unpacked_whole_or_refused():
+    parcel = (MARK + '[["é/a", 3], ["b", 0], ["c", 2]]\n12345').encode()
+    assert unpacked(Upload("3 files", parcel)) == [
+        Upload("é/a", b"123"),
+        Upload("b", b""),
+        Upload("c", b"45"),
+    ]
+    spoilt = [parcel[:end] for end in range(len(MARK), len(parcel))]
+    spoilt += [parcel + b"6", parcel.replace(b"3]", b"4]").replace(b"0]", b"-1]")]
+    for data in spoilt:
+        assert "truncated or damaged" in refusal(unpacked, Upload("3 files", data))
 
 
 def test_a_changed_byte_fails_the_checksum(image, tmp_path):

@@ -11,6 +11,7 @@ from core.ct.reading.outlines import load_outline
 from core.ct.reading.study import load_image
 from core.ct.volume import Grid, Volume
 from tests.browser import choose, click, download, fill, select, settle, visit
+from tests.ct_core import studies
 from tests.ct_viewer.driver import OVARIAN_LOOPS, Viewer, in_memory, open_study, size, zipped
 
 
@@ -130,11 +131,36 @@ def test_a_structure_set_in_the_folder_gives_the_published_volume(app, page, tes
     assert size(page, "left", "Volume") == 80.1
 
 
-def test_a_bad_file_is_named_as_text_and_the_page_carries_on(app, page):
+def test_a_dropped_folder_is_sent_as_one_file(app, page, tmp_path):
+    (tmp_path / "série").mkdir()
+    for file in studies.uploads(*studies.ct_slices()):
+        (tmp_path / "série" / file.name).write_bytes(file.data)
+    visit(page, app, "ct-measure")
+    box = page.get_by_test_id("stFileUploaderDropzone").bounding_box()
+    dragged = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        place = {"x": box["x"] + 300, "y": box["y"] + 20}
+        session.send("Input.dispatchDragEvent", {"type": step, "data": dragged, **place})
+    expect(page.get_by_text("25 files")).to_be_visible()
+    click(page, "Open study")
+    Viewer(page).expect_slice(12)
+
+
+def test_a_bad_file_and_dicom_tags_are_shown_as_text(app, page):
     visit(page, app, "ct-measure")
     open_study(page, in_memory("**scan**.dcm", b"not an image"))
     expect(page.get_by_text('"**scan**.dcm" is truncated or damaged')).to_be_visible()
-    expect(page.get_by_role("button", name="Open study")).to_be_visible()
+
+    text = "=1 **b** <i>c</i> ![d](e)"
+    slices = studies.ct_slices(SeriesDescription=text, PatientID=text)
+    late = studies.ct_slices(SeriesInstanceUID="1.2.3.2", SeriesNumber=3, PatientID=text)[2:]
+    structures = studies.rtstruct({text: studies.ball_contours(slices)}, PatientID=text)
+    open_study(page, zipped(studies.uploads(*slices, *late, structures)))
+    expect(page.get_by_text(f"Series 2: {text}, 25 slices")).to_be_visible()
+    click(page, "Open series")
+    expect(page.get_by_text(f"{text} · Series 2: {text}")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Outline")).to_have_value(text)
 
 
 def test_roma_follows_the_entries_and_new_patient_clears_them(app, page):
@@ -144,8 +170,11 @@ def test_roma_follows_the_entries_and_new_patient_clears_them(app, page):
     fill(page, "HE4 (pmol/L)", 100)
     expect(page.get_by_text("ROMA 64.1%: high risk")).to_be_visible()
     select(page, "Assay", "The laboratory's own cut-off")
+    expect(page.get_by_text("ROMA 64.1%", exact=True)).to_be_visible()
     fill(page, "Cut-off (%)", 70)
     expect(page.get_by_text("ROMA 64.1%: low risk")).to_be_visible()
+    table = pd.read_csv(io.BytesIO(download(page, "Measurements")))
+    assert table["roma"].round(3).tolist() == [0.641] * 2 and set(table["roma_group"]) == {"low"}
     fill(page, "HE4 (pmol/L)", "-4")
     expect(page.get_by_text("outside the accepted range")).to_be_visible()
     expect(page.get_by_text("ROMA 64.1%")).to_have_count(0)

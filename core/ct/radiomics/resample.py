@@ -26,8 +26,8 @@ def resample_region(
     if voxels > MAX_RESAMPLED_VOXELS:
         raise InputError(
             f"The outline {quote(outline.name)} is too large for radiomics: "
-            "its bounding box holds more "
-            f"than {MAX_RESAMPLED_VOXELS:,} voxels of {spacing_mm:g} mm."
+            f"its bounding box holds more than {MAX_RESAMPLED_VOXELS:,} voxels "
+            f"of {spacing_mm:g} mm."
         )
     positions = [_sample_positions(size, step, part, margin) for size, step, part in steps]
     share = _interpolate(outline.mask, [along[margin : len(along) - margin] for along in positions])

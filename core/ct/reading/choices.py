@@ -29,6 +29,7 @@ class OutlineChoice:
 
     def load(self, volume: Volume) -> Outline:
         """The outline on the volume's grid, matched in patient space."""
+        doubts: tuple[str, ...] = ()
         if volume.source is not None:
             header = volume.source.header
             patient_id = str(header.get("PatientID") or "").strip()
@@ -37,8 +38,13 @@ class OutlineChoice:
             place = header.get("FrameOfReferenceUID")
             if self.frame_of_reference and place and self.frame_of_reference != place:
                 raise foreign_outline(self.name, "its frame of reference is not this image's")
+            if self.series_uid and self.series_uid != header.get("SeriesInstanceUID"):
+                doubts = (
+                    f"The outline {quote(self.name)} was drawn on another series of this study. "
+                    "Check that it fits: she may have moved in between.",
+                )
         mask, notes = self._place(volume)
-        outline = Outline(self.name, mask, volume.grid, notes)
+        outline = Outline(self.name, mask, volume.grid, notes + doubts)
         check_outline(volume, outline)
         return outline
 

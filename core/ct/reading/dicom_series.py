@@ -174,8 +174,7 @@ def _rescale(frame: Frame) -> tuple[float, float]:
     if not (0 < abs(slope) < 1e6 and abs(intercept) < 1e9):
         raise InputError(
             f"The file {quote(name, 200)} has no valid rescale slope and intercept, "
-            "so its Hounsfield units "
-            "are unknown. Export the original series."
+            "so its Hounsfield units are unknown. Export the original series."
         )
     return slope, intercept
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -25,6 +26,11 @@ MAX_SIDE_VOXELS = 8192
 Kind = Literal["dicom", "nifti", "nrrd", "zip", "other"]
 HEAD_BYTES = 1024
 GZIP_MAGIC = b"\x1f\x8b"
+# Old archives store DICOM with no preamble. It then starts on a short element of group 2 or 8: a
+# tag, and a length with or without a VR before it. A group's own length takes four bytes.
+BARE_DICOM = re.compile(
+    rb"[\x02\x08]\0(\0\0(UL\x04|\x04\0\0)|[\x01-\x70]\0([A-Z]{2}[\0-\xff]|[\0-\xff]\0\0))\0"
+)
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,7 @@ class File:
     @property
     def kind(self) -> Kind:
         head = self.head
-        # Old archives store DICOM with no preamble: it then starts on a tag of group 2 or 8.
-        if head[128:132] == b"DICM" or (head[:2] in (b"\2\0", b"\x08\0") and head[3:4] == b"\0"):
+        if head[128:132] == b"DICM" or BARE_DICOM.match(head):
             return "dicom"
         if head.startswith(b"NRRD"):
             return "nrrd"
@@ -111,7 +116,7 @@ def collect(sources: Sources) -> list[File]:
                 files += members
             else:
                 files.append(file)
-            _check_count(len(files))
+            check_count(len(files))
     return files
 
 
@@ -150,12 +155,11 @@ def _zip_members(file: File, allowed_bytes: int) -> list[File]:
             stream.close()
         archive = zipfile.ZipFile(stream.name if stream.closed else stream)
     entries = [entry for entry in archive.infolist() if not _is_clutter(entry.filename)]
-    _check_count(len(entries))
+    check_count(len(entries))
     if sum(entry.file_size for entry in entries) > allowed_bytes:
         raise InputError(
             f"The archive {quote(file.name, 200)} unpacks to more than "
-            f"{MAX_UNPACKED_BYTES // 2**30} GB. "
-            "Send only the series you need."
+            f"{MAX_UNPACKED_BYTES // 2**30} GB. Send only the series you need."
         )
     if any(entry.flag_bits & 1 for entry in entries):
         raise InputError(f"The archive {quote(file.name, 200)} has a password. Unpack it first.")
@@ -181,6 +185,6 @@ def _is_clutter(name: str) -> bool:
     return name.endswith("/") or last.startswith("._") or last in (".DS_Store", "DICOMDIR")
 
 
-def _check_count(count: int) -> None:
+def check_count(count: int) -> None:
     if count > MAX_FILES:
         raise InputError(f"There are more than {MAX_FILES:,} files. Send one study at a time.")

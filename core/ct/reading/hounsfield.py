@@ -60,8 +60,7 @@ def check_hounsfield(hu: np.ndarray, grid: Grid, name: str) -> tuple[str, ...]:
     if width_mm >= BODY_FIELD_MM and is_picture:
         raise InputError(
             f"The image {quote(name, 200)} is not a CT in Hounsfield units: "
-            f"its lowest value is {lowest:g}, "
-            "but fat is near -100 and air near -1000. It may be MR, or windowed or normalised. "
-            "Use the original CT."
+            f"its lowest value is {lowest:g}, but fat is near -100 and air near -1000. "
+            "It may be MR, or windowed or normalised. Use the original CT."
         )
     return ("The image shows no fat or air, so its values could not be checked to be in HU.",)

@@ -37,9 +37,9 @@ def label_choices(raster: Raster) -> list[OutlineChoice]:
     found = [_labels(layer) for layer in layers]
     if any(values is None for values in found):
         raise InputError(
-            f"The file {quote(name, 200)} is not a label map: it holds negative, "
-            "fractional or more than "
-            f"{MAX_LABELS} values. Give the outline here, not the image or a probability map."
+            f"The file {quote(name, 200)} is not a label map: it holds negative, fractional or "
+            f"more than {MAX_LABELS} values. Give the outline here, not the image or a "
+            "probability map."
         )
     pairs = [(layer, value) for layer, values in enumerate(found) for value in values or ()]
     if not pairs:
@@ -92,8 +92,7 @@ def _place_segment(
             )
         notes = (
             f"The outline {quote(segment.name)} is on another grid than the image, "
-            "and was resampled. "
-            "Check that it was drawn on this study.",
+            "and was resampled. Check that it was drawn on this study.",
         )
     paint(placed, volume.grid, mask, raster.grid, segment.name)
     return placed, notes

@@ -199,6 +199,5 @@ def _slicer_segments(header: dict[str, Any]) -> tuple[Segment, ...]:
 def _unoriented(file: File) -> InputError:
     return InputError(
         f"The file {quote(file.name, 200)} does not say how it lies in the patient, "
-        "so left cannot be told "
-        "from right. Convert it again from the DICOM series."
+        "so left cannot be told from right. Convert it again from the DICOM series."
     )

@@ -92,16 +92,14 @@ def _place_structure(dicom: DicomFile, number: int, name: str, volume: Volume) -
         if volume.holes:
             raise InputError(
                 f"The outline {quote(name)} is drawn on slices that are missing: "
-                "the series has a hole. "
-                "Export the whole series again."
+                "the series has a hole. Export the whole series again."
             )
         raise foreign_outline(name, "it is drawn on slices that are absent from this image")
     skips = np.diff(np.unique(found)) > 1
     if skips.sum() > max(len(skips) / 2, 1):
         raise InputError(
-            f"The outline {quote(name)} skips slices of this series, "
-            "so its volume would be too small. "
-            "Open the series that it was drawn on, or interpolate it before exporting."
+            f"The outline {quote(name)} skips slices of this series, so its volume would be too "
+            "small. Open the series that it was drawn on, or interpolate it before exporting."
         )
     by_plane = defaultdict(list)
     for plane, contour in zip(found, contours, strict=True):

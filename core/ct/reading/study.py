@@ -93,8 +93,10 @@ def scan(sources: Sources, progress: Progress = silent, *, need_image: bool = Tr
     for file in files:
         if file.kind == "other" and file.name.lower().endswith(IMAGE_SUFFIXES):
             raise damaged(file.name)
-        if file.kind in ("other", "zip"):
-            aside["not an image" if file.kind == "other" else "a zip inside a zip"] += 1
+        if file.kind == "other":
+            aside["not an image" if file.size else "empty, as after a failed copy"] += 1
+        elif file.kind == "zip":
+            aside["a zip inside a zip"] += 1
     set_aside = [
         f"{count} {'file was' if count == 1 else 'files were'} set aside: {reason}."
         for reason, count in aside.items()
