@@ -38,6 +38,12 @@ def test_the_image_decides_how_far_one_slice_is_carried(height_mm):
     assert dice(propagate(scan_of(truth), {20: truth[20]}), truth) > 0.9
 
 
+def test_very_thin_slices_are_carried_as_well():
+    grid = Grid((260, 64, 80), (0.3, 1.0, 0.8))
+    truth = ellipsoid((30, 20, 20), grid=grid)
+    assert dice(propagate(scan_of(truth, grid), {133: truth[133]}), truth) > 0.9
+
+
 def test_an_empty_slice_ends_the_mass():
     truth = ellipsoid((20, 20, 20))
     mask = propagate(scan_of(truth), {20: truth[20], 24: np.zeros_like(truth[0])})
