@@ -46,7 +46,7 @@ def form() -> None:
     from core.ct.reader_study.creation import create_study
 
     require_administrator("make a reader study")
-    st.subheader("New study", anchor=False)
+    st.header("New study", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", max_chars=60, key=f"{FORM}:name", persist_state="session")
         grades = _model_grades()
@@ -67,10 +67,9 @@ def form() -> None:
     ).strip(' "')
     st.caption(
         "One row a mass: `patient_id`, `image`, `outline` and `label`, and optionally `age`, "
-        "`ca125` "
-        "and `side`. Use patients that the model was not trained on. The images are copied, "
-        "without "
-        "their DICOM tags, into GynRisk's data folder."
+        "`ca125` and `side`. Use patients that the model was not trained on. The images are "
+        "copied, without their DICOM tags, into GynRisk's data folder. Whoever has seen this list "
+        "knows the diagnoses, and should not be a reader."
     )
     allowed = grades[model] is not Evidence.TEACHING or st.toggle(
         "Use a teaching model on these cases", key=f"{FORM}:{path}", help=Evidence.TEACHING.meaning

@@ -34,7 +34,7 @@ def desk(study: ReaderStudy) -> None:
 def _identify(study: ReaderStudy) -> Standing | None:
     """The signed-in user where the app is shared, else whoever says who she is."""
     people = {one.reader.name.lower(): one for one in study.standings() if not one.reader.simulated}
-    user, key = signed_in_user(), f"{READER}:{study.design.seed}"
+    user, key = signed_in_user(), _key(study)
     if standing := people.get((user or st.session_state.get(key, "")).lower()):
         return standing
     if people and not user:
@@ -63,13 +63,18 @@ def _identify(study: ReaderStudy) -> Standing | None:
     return None
 
 
+def _key(study: ReaderStudy) -> str:
+    """Tells studies apart, even of one name. Keys reach the browser, and the seed must not."""
+    return f"{READER}:{study.design.seed % 10**6}"
+
+
 def _remember(values: dict[str, object]) -> None:
     st.session_state.update(values)
 
 
 def _leave_button(study: ReaderStudy) -> None:
     if not signed_in_user():
-        nobody = {f"{READER}:{study.design.seed}": ""}
+        nobody = {_key(study): ""}
         st.button("Change reader", type="tertiary", on_click=_remember, args=[nobody])
 
 
@@ -88,7 +93,7 @@ def _rest(study: ReaderStudy, standing: Standing) -> None:
 
 def _has_begun_aided(study: ReaderStudy, standing: Standing) -> bool:
     """A pause between the phases, so that she never meets the model's answer unawares."""
-    key = f"{READER}:{study.design.seed}:aided:{standing.reader.name}"
+    key = f"{_key(study)}:aided:{standing.reader.name}"
     if not st.session_state.get(key):
         st.markdown(
             f"Your unaided reads are complete, {escape(standing.reader.name)}. Next come the same "
@@ -113,8 +118,8 @@ def _read(study: ReaderStudy, reader: str, task: Task) -> None:
         _leave_button(study)
     show_viewer(volume, [outline], key="reader_study_viewer")
 
-    # Keys reach the browser, so they hold the case's place in her order and not its number.
-    key = f"{CASE}:{study.design.seed % 10**6}:{reader}:{task.phase}:{task.position}"
+    # The case's number could hint at its diagnosis, so the key holds its place in her order.
+    key = f"{_key(study)}:{reader}:{task.phase}:{task.position}"
     with st.form(f"{key}:form"):
         age = "unknown" if task.age is None else f"{task.age:.0f}"
         ca125 = "unknown" if task.ca125 is None else f"{task.ca125:,.10g} U/mL"

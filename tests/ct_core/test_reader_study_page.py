@@ -1,11 +1,13 @@
+import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
-from streamlit.testing.v1 import AppTest
 
 from core.ct.reader_study.store import ReaderStudy
-from tests.browser import click, download, open_tab, settle, visit
+from tests.browser import click, download, free_port, open_tab, running_app, settle, visit
 from tests.ct_core.reader_studies import new_study, read_phase
+from tests.shared.provider import mock_provider
 
 
 def answer(page, heading, rating):
@@ -75,24 +77,53 @@ def test_the_example_has_results_to_show(app, page):
     expect(page.get_by_role("cell", name="Krippendorff's alpha")).to_have_count(3)
 
 
-def test_when_shared_a_reader_is_the_signed_in_user_and_no_one_else(monkeypatch):
-    study = new_study(2, images=True)
-    study.enrol("other@example.org", 3)
-    monkeypatch.setattr("pages.reader_study_parts.reading.signed_in_user", lambda: "me@example.org")
-    monkeypatch.setattr("pages.reader_study_parts.reading.show_viewer", lambda *_, **__: None)
-    for module in ("reader_study", "reader_study_parts.overview"):
-        monkeypatch.setattr(f"pages.{module}.is_administrator", lambda: False)
-    app = AppTest.from_string(
-        "from pages.reader_study import render; render()", default_timeout=60
-    ).run()
-    assert [button.label for button in app.button] == ["Join the study"] and not app.text_input
-    app.number_input[0].set_value(4)
-    app.button[0].click().run()
-    app.radio[0].set_value(5)
-    app.button[0].click().run()
+@pytest.fixture
+def shared(tmp_path):
+    """A server that asks for sign-in, and its provider."""
+    port = free_port()
+    (tmp_path / "home").mkdir()
+    with mock_provider() as provider:
+        (tmp_path / "home/access.toml").write_text(f"""
+            public_url = "http://127.0.0.1:{port}"
+            issuer = "{provider.url}"
+            client_id = "gynrisk"
+            client_secret = "for the mock provider"
+            users = ["*@hospital.example"]
+            administrators = ["admin@hospital.example"]
+        """)
+        with running_app(tmp_path, port=port) as app:
+            yield app, provider
+
+
+def test_when_shared_a_reader_is_the_signed_in_user_and_no_one_else(shared, page):
+    app, provider = shared
+    study = new_study(2, folder=app.home / "reader-studies/trial", images=True)
+    study.enrol("other@hospital.example", 3)
+    provider.claims = {"email": "Me@hospital.example"}
+    sockets = []
+    page.on("websocket", lambda socket: sockets.append(socket))
+    visit(page, app, "reader-study")
+    expect(page.get_by_role("button", name="Join the study")).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("other@|New study"))).to_have_count(0)
+    expect(page.get_by_label("Your name or code")).to_have_count(0)
+    page.get_by_role("spinbutton").fill("4")
+    click(page, "Join the study")
+    answer(page, "Unaided: case 1 of 2", "Probably benign")
+    open_tab(page, "Progress and results")
+    expect(page.get_by_role("cell", name="1 of 2")).to_be_visible()
+    expect(page.get_by_text(re.compile("Close the study|Delete|MRN"))).to_have_count(0)
+
+    open_tab(page, "Read")
+    expect(page.get_by_text("Unaided: case 2 of 2")).to_be_visible()
+    settle(page)
+    page.request.get(f"{app.url}/sign-out")
+    page.get_by_text("Probably benign").click()
+    with sockets[0].expect_event("close"):
+        page.get_by_role("button", name="Save and continue").click()
     assert [(one.reader.name, one.unaided) for one in study.standings()] == [
-        ("me@example.org", 1),
-        ("other@example.org", 0),
+        ("me@hospital.example", 1),
+        ("other@hospital.example", 0),
     ]
     study.close()
-    assert "An administrator can share" in app.run().info[0].value
+    visit(page, app, "reader-study")
+    expect(page.get_by_text("An administrator can share its results")).to_be_visible()

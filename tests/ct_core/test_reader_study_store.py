@@ -133,7 +133,7 @@ def assert_intact_and_usable(study, saved):
 
 @pytest.fixture
 def begun():
-    study = new_study()
+    study = new_study(images=True)
     study.enrol("A", 3)
     study.record("A", study.next_task("A"), 2)
     return study
@@ -153,10 +153,41 @@ def test_a_kill_while_the_database_is_half_written(begun):
     assert_intact_and_usable(begun, saved=1)
 
 
-def test_a_kill_just_after_saving_loses_nothing(begun):
-    script = "study.record('A', task, 5)\nos.kill(os.getpid(), signal.SIGKILL)"
-    assert in_another_process(begun, script).returncode == -signal.SIGKILL
-    assert_intact_and_usable(begun, saved=2)
+@pytest.mark.parametrize("delay_ms", [0, 3, 11])
+def test_a_kill_at_any_moment_keeps_every_read_that_was_confirmed(delay_ms):
+    study = new_study(40)
+    study.enrol("A", 3)
+    script = (
+        "import threading\n"
+        f"kill = threading.Timer({delay_ms} / 1000, os.kill, [os.getpid(), signal.SIGKILL])\n"
+        "while task:\n"
+        "    study.record('A', task, 5)\n"
+        "    print('saved', flush=True)\n"
+        "    if task.position == 2: kill.start()\n"
+        "    task = study.next_task('A')"
+    )
+    result = in_another_process(study, script)
+    confirmed, saved = result.stdout.count("saved"), study.standings()[0].unaided
+    assert result.returncode == -signal.SIGKILL and 2 <= confirmed <= saved <= confirmed + 1
+    assert_intact_and_usable(study, saved)
+
+
+def test_a_full_disk_or_a_kill_while_making_a_study_leaves_no_study(begun):
+    script = (
+        "from core.ct.models.cases import LabelledCase\n"
+        "from core.ct.reader_study.creation import create_study\n"
+        "cases = [LabelledCase('1', '1', 'benign', lambda: study.load(task))] * 2\n"
+        "def create(**more): create_study('New', cases, 'ct-teaching', teaching=True, **more)\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (50, resource.RLIM_INFINITY))\n"
+        "try: create()\n"
+        "except InputError as error: print(error, flush=True)\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)\n"
+        "create(progress=lambda done, _: done and os.kill(os.getpid(), signal.SIGKILL))"
+    )
+    result = in_another_process(begun, script)
+    assert result.returncode == -signal.SIGKILL and "Nothing was changed" in result.stdout
+    assert list_studies() == ["trial"] and not study_folder("New").exists()
+    assert_intact_and_usable(begun, saved=1)
 
 
 @pytest.mark.parametrize("room_bytes", [0, 5000, 16384])

@@ -154,16 +154,14 @@ def _method(results: Results) -> list[str]:
     total, refused = len(results.malignant), np.isnan(results.probability).sum()
     return [
         f"{total} cases, {results.malignant.sum()} of them malignant or borderline. "
-        "Readers saw the "
-        "images, the outline, age and CA-125, each in her own random order.",
+        "Readers saw the images, the outline, age and CA-125, each in her own random order.",
         f"At least {results.design.washout_days} days after her last unaided read, each read them "
         f"again with the probability from {results.design.model_name}, which gave none for "
         f"{refused} of them.",
         f"Seniors have read abdominal CT for {SENIOR_YEARS} years or more.",
         "AUC uses the six-point scale; the other measures use the call of benign or malignant. "
         "Alpha is agreement beyond chance within a group: 1 is perfect and 0 is chance.",
-        "Ranges are 95% intervals. For a reader they are Wilson's, "
-        "and DeLong's for the AUC and its "
-        f"p-value. For a group they come from {RESAMPLES:,} resamples of the patients, and hold "
-        "for these readers, not for radiologists at large.",
+        "Ranges are 95% intervals. For a reader they are Wilson's, and DeLong's for the AUC and "
+        f"its p-value. For a group they come from {RESAMPLES:,} resamples of the patients, and "
+        "hold for these readers, not for radiologists at large.",
     ]
