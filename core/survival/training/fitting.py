@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 RESAMPLES_FOR_RANGES = 15
 MAX_BASELINE_STEPS = 1000
+#: An even spread of this many patients gives a cohort's mean curve closely enough.
+MAX_MATCHED_PATIENTS = 10_000
 
 _SELECTIONS = {
     "none": every_predictor,
@@ -93,7 +95,8 @@ def on_grid(
     """Scale each version of `source` to the events of the sample that it came from."""
     factors = [
         matching_factors(
-            source.hazards(part.x, version), survival_at_cuts(part.time, part.event, cuts)
+            source.hazards(part.x[:: len(part) // MAX_MATCHED_PATIENTS + 1], version),
+            survival_at_cuts(part.time, part.event, cuts),
         )
         for version, part in enumerate(samples)
     ]

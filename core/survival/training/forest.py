@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...metrics import Floats
-from ..hazards import Forest
+from ..hazards import Forest, Singles
 from .grid import event_intervals, time_at_risk
 from .sample import Sample
 
@@ -15,6 +15,7 @@ MIN_LEAF = 15
 #: A tree sees at most this many patients and has at most this many leaves, whatever the cohort.
 MAX_PATIENTS_PER_TREE = 4000
 MAX_LEAVES = 100
+MAX_DISTINCT_VALUES = 32
 
 
 def grow_forest(
@@ -31,7 +32,7 @@ def grow_forest(
     random = np.random.default_rng(sample.seed)
     trees, hazards, versions = [], [], []
     for version, part in enumerate(one.fitted_on for one in [sample, *resamples]):
-        x = part.x.astype(np.float32)
+        x = _coarse(part.x)
         events = event_intervals(part.time, part.event, cuts)
         at_risk = time_at_risk(part.time, part.event, cuts)
         # The log-rank split costs time for each distinct time, so it is given the grid's.
@@ -69,3 +70,17 @@ def grow_forest(
         leaf=(np.cumsum(is_leaf) - 1).clip(0).astype(np.int32),
         leaf_hazards=np.vstack(hazards).astype(np.float32),
     )
+
+
+def _coarse(x: Floats) -> Singles:
+    """Each value at the nearest of its column's quantiles, as every distinct one costs a test.
+
+    Splits fall midway between these, so they serve for the exact values too.
+    """
+    coarse = x.astype(np.float32)
+    for column in coarse.T:
+        if len(np.unique(column)) > MAX_DISTINCT_VALUES:
+            shares = np.linspace(0, 1, MAX_DISTINCT_VALUES)
+            kept = np.unique(np.quantile(column, shares, method="nearest"))
+            column[:] = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, column)]
+    return coarse

@@ -53,19 +53,23 @@ class RiskSets:
         totals = np.cumsum(np.add.reduceat(steps, self._first_tied), axis=0)
         return totals[:, 0], totals[:, 1], totals[:, 2:]
 
+    def expected_events(self, score: Floats, event_weights: Floats | float = 1.0) -> Floats:
+        """Each patient's expected events, given her log relative hazard."""
+        hazard = _relative(score)
+        step = event_weights / self.totals(hazard)[:, 0]
+        exposure = np.append(0, np.cumsum(np.add.reduceat(step, self._first_tied)))
+        exposure = exposure[self._times_reached]
+        missed = np.add.reduceat(step * self._share_gone, self._first_tied)
+        exposure[self.event] -= missed[self._tie]
+        return hazard[:, 0] * exposure
+
     def moments(
         self, x: Floats, score: Floats, event_weights: Floats | float = 1.0
     ) -> tuple[Floats, Floats]:
         """Each patient's expected events, and the risk set's mean of `x` at each event."""
-        hazard = np.exp(np.maximum(score - score.max(), -700))[:, None]
-        at_risk = self.totals(hazard)
-        step = event_weights / at_risk[:, 0]
-        exposure = np.append(0, np.cumsum(np.add.reduceat(step, self._first_tied)))
-        exposure = exposure[self._times_reached]
-        exposure[self.event] -= np.add.reduceat(step * self._share_gone, self._first_tied)[
-            self._tie
-        ]
-        return hazard[:, 0] * exposure, self.totals(hazard * x) / at_risk
+        hazard = _relative(score)
+        means = self.totals(hazard * x) / self.totals(hazard)
+        return self.expected_events(score, event_weights), means
 
     def derivatives(
         self, x: Floats, score: Floats, event_weights: Floats | float = 1.0
@@ -150,6 +154,11 @@ def proportional_hazards_p(
         return float(chdtrc(len(group), gradient[group] @ precision @ gradient[group]))
 
     return np.array([p_value(group) for group in [*groups, np.arange(x.shape[1])]])
+
+
+def _relative(score: Floats) -> Floats:
+    """Hazards as a column, the largest being 1."""
+    return np.exp(np.maximum(score - score.max(), -700))[:, None]
 
 
 def _newton(

@@ -13,6 +13,8 @@ SMALLEST_PENALTY_SHARE = 0.01
 BOOSTING_STEPS = 200
 #: Each boosting step goes about this share of the way to its predictor's best value.
 BOOSTING_RATE = 0.1
+#: The curvature is costly, small beside the penalty, and slow to change.
+STEPS_PER_CURVATURE = 25
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ def boost(sample: Sample, steps: int = BOOSTING_STEPS) -> Floats:
     penalty = sample.event.sum() * (1 / BOOSTING_RATE - 1)
     path, score = np.zeros((x.shape[1], steps)), np.zeros(len(x))
     for step in range(1, steps):
-        expected, means = sample.risk_sets.moments(x, score)
-        gradient = observed - expected @ x
-        information = expected @ squares - np.einsum("ij,ij->j", means, means) + penalty
+        if step % STEPS_PER_CURVATURE == 1:
+            expected, means = sample.risk_sets.moments(x, score)
+            information = expected @ squares - np.einsum("ij,ij->j", means, means) + penalty
+        gradient = observed - sample.risk_sets.expected_events(score) @ x
         column = int(np.argmax(gradient**2 / information))
         path[column, step] = gradient[column] / information[column]
         score += path[column, step] * x[:, column]
