@@ -5,6 +5,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from core.survival.training.analysis import analyse
+from core.survival.training.protocol import Options
+from core.survival.training.reading import OTHER_HOSPITAL, further_cohort
+from core.survival.training.sample import Sample
+from core.tables import Table
+from tests.survival_training.cohorts import MONTHS, breast_cancer, cohort_of
+
 
 @pytest.fixture(scope="session")
 def r():
@@ -36,7 +43,37 @@ def gbsg():
 
 @pytest.fixture(scope="session")
 def sample(gbsg):
-    from core.survival.training.sample import Sample
-
     order = np.argsort(gbsg.time, kind="stable")
     return Sample(gbsg.x[order], gbsg.time[order], gbsg.event[order], tuple(gbsg.groups))
+
+
+@pytest.fixture(scope="session")
+def breast():
+    return breast_cancer()
+
+
+@pytest.fixture(scope="session")
+def analysis(breast):
+    """All six models on two thirds of the trial, and tested on the rest as on another hospital."""
+    held_out = breast.index % 3 == 0
+    cohort = cohort_of(breast[~held_out])
+    other = further_cohort(OTHER_HOSPITAL, Table.from_frame(breast[held_out]), cohort, MONTHS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("core.survival.training.fitting.RESAMPLES_FOR_RANGES", 4)
+        return analyse(cohort, options=Options(folds=3), external={OTHER_HOSPITAL: other})
+
+
+@pytest.fixture
+def tcga(test_data):
+    return test_data / "tabular/tcga-cesc/TCGA-CDR_CESC.csv"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes a data frame as a CSV file, and gives its path."""
+
+    def save(frame, name="cohort.csv"):
+        frame.to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    return save

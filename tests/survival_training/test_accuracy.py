@@ -64,6 +64,17 @@ def test_bootstrap_interval_of_c_matches_the_jackknife(cohort, gbsg):
     assert (resampled.low, resampled.high) == pytest.approx((exact.low, exact.high), abs=0.004)
 
 
+def test_auc_within_folds_counts_only_pairs_from_one_fold(gbsg):
+    folds = np.arange(len(gbsg.time)) % 10
+    status = Resampled(gbsg.time, gbsg.event, folds, resamples=0).at(36)
+    cases, controls = status.cases[:, None], status.controls
+    pairs = (folds[cases] == folds[controls]) * status.case_weights * status.control_weights.T
+    expected = np.average(
+        (np.sign(gbsg.nodes[cases] - gbsg.nodes[controls]) + 1) / 2, weights=pairs
+    )
+    assert status.auc(gbsg.nodes + 100.0 * folds)[0] == pytest.approx(expected, abs=1e-5)
+
+
 def test_roc_curve_encloses_the_auc(cohort, cox_risk):
     status, risk = cohort.at(36), cox_risk(HORIZONS)[:, 1]
     false_rate, true_rate = status.roc(risk)
