@@ -120,4 +120,5 @@ def _matches(
 
 
 def _is_filled(table: Table, column: str) -> bool:
-    return not all(map(is_missing, table.cells[column].unique()))
+    cells = table.cells[column]
+    return not (all(map(is_missing, cells.iloc[:20])) and all(map(is_missing, cells.unique())))

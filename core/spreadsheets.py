@@ -1,11 +1,15 @@
 """Writing tables for spreadsheets, with users' text kept as text."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')  # some spreadsheets split at semicolons and tabs
 
 
 def to_csv(
@@ -15,17 +19,9 @@ def to_csv(
 
     `for_excel` adds the byte-order mark without which Excel garbles accents.
     """
-    text_columns = frame.select_dtypes(exclude=["number", "bool", "datetime"]).columns
-    safe = frame.copy(deep=False)
-    for column in text_columns:
-        safe[column] = frame[column].astype(object).map(_inert)
-    if significant_digits:
-        # Each distinct number is formatted once: formatting is most of the cost of a long table.
-        for column in frame.select_dtypes("float").columns:
-            codes, distinct = pd.factorize(frame[column])
-            texts = [f"{number:.{significant_digits}g}" for number in distinct.tolist()]
-            safe[column] = np.array([*texts, ""], dtype=object)[codes]
-    text = safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    columns = [_fields(column, significant_digits) for _, column in frame.items()]
+    rows = pc.binary_join_element_wise(*columns, ",", null_handling="replace").to_pylist()
+    text = "\n".join([",".join(map(_field, frame.columns)), *rows, ""])
     return text.encode("utf-8-sig" if for_excel else "utf-8")
 
 
@@ -49,7 +45,23 @@ def to_xlsx(sheets: dict[str, pd.DataFrame]) -> bytes:
     return buffer.getvalue()
 
 
-def _inert(value: object) -> object:
-    if not isinstance(value, str) or not value.lstrip(" ").startswith(_FORMULA_STARTS):
-        return value
-    return value if value.removeprefix("-").isdecimal() else f"'{value}"  # ids can be negative
+def _fields(column: pd.Series, significant_digits: int | None) -> pa.Array:
+    """A column as CSV fields. Arrow formats numbers several times as fast as pandas does."""
+    if column.dtype.kind in "iuf":
+        if significant_digits and column.dtype.kind == "f":
+            size = np.nan_to_num(column.abs().to_numpy(float, na_value=1), posinf=1).clip(1e-12)
+            scale = 10.0 ** (significant_digits - 1 - np.floor(np.log10(size))).clip(0)
+            column = (column.astype(float) * scale).round() / scale
+        return pa.array(column).cast(pa.string())
+    if column.dtype.kind == "M":
+        column = column.astype(str).where(column.notna())
+    codes, distinct = pd.factorize(column)
+    return pa.array([*map(_field, distinct.tolist()), ""]).take(codes % (len(distinct) + 1))
+
+
+def _field(value: object) -> str:
+    text = str(value)
+    is_formula = isinstance(value, str) and text.lstrip(" ").startswith(_FORMULA_STARTS)
+    if is_formula and not text.removeprefix("-").isdecimal():  # ids can be negative
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,6 +1,7 @@
 """gynrisk predict: score a table of patients."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from ..errors import InputError, listed, quote
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.set_threshold(200_000)  # a long table's rows otherwise set off collection after collection
     model = load_model(args.model)
     table = read_table(args.file, keep_ragged=True)
     if args.out and args.out.exists() and args.out.samefile(args.file):

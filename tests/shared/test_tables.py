@@ -1,5 +1,6 @@
 import csv
 import io
+import math
 import zipfile
 
 import openpyxl
@@ -130,4 +131,36 @@ def test_formulas_are_exported_as_text():
     assert [(cell.value, cell.data_type) for cell in sheet["A"][:2]] == [
         ("=name", "s"),
         ("=1+1", "s"),
+    ]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.text('a,;"\n é1'), st.floats(allow_infinity=False), st.integers(-(2**63), 2**63 - 1)
+        )
+    )
+)
+def test_a_written_table_reads_back_exactly(rows):
+    frame = pd.DataFrame(rows, columns=['te"xt', "number", "id"])
+    header, *read = csv.reader(io.StringIO(to_csv(frame).decode(), newline=""))
+    assert header == list(frame.columns)
+    assert [(a, float(b) if b else None, int(c)) for a, b, c in read] == [
+        (a, None if math.isnan(b) else b, c) for a, b, c in rows
+    ]
+
+
+def test_dates_gaps_and_rounded_numbers_are_written_plainly():
+    frame = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["2021-03-04", None, "2021-03-05"]),
+            "level": pd.Categorical(["b", None, "a"]),
+            "risk": [0.1234567, None, 0.0],
+            "ratio": [1234.5678, 0.00001234567, -7654321.9],
+        }
+    )
+    assert to_csv(frame, significant_digits=6).decode().splitlines()[1:] == [
+        "2021-03-04,b,0.123457,1234.57",
+        ",,,0.0000123457",
+        "2021-03-05,a,0,-7654322",
     ]
