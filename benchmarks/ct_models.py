@@ -1,12 +1,7 @@
-"""The CT second read: each backbone beside PyTorch and stock OpenVINO, a whole read, and the AUC.
-
-The slow checks that the docs quote run apart: python -m benchmarks.ct_models precision, shuffled
-or cohort, with an optional folder of cached features after the last two.
-"""
+"""The CT second read: each backbone beside PyTorch and stock OpenVINO, and a whole read."""
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -23,24 +18,23 @@ from safetensors.torch import save_file
 from scipy import ndimage
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.harness import GYNRISK, Timing, command_seconds, median_seconds, test_data
+from benchmarks.harness import GYNRISK, Timing, median_seconds, test_data
 from core.ct.export import image_to_nifti, to_nifti
 from core.ct.models.backbones import BACKBONES
-from core.ct.models.cases import manifest_cases
 from core.ct.models.model import load_model
 from core.ct.models.reading import read
-from core.ct.models.settings import TrainingSettings
 from core.ct.models.slices.networks import load_network
 from core.ct.models.slices.runtime import convert, openvino, runtime
-from core.ct.models.teaching import PATIENTS, phantom_cases
-from core.ct.models.training import train
+from core.ct.models.teaching import phantom_cases
 from core.ct.models.voi import SOFT_TISSUE_WINDOW, Voi
 from core.ct.models.weights import FOLDER_VARIABLE, has_weights, require_weights
 from core.ct.reading.case import load_case
 from core.ct.volume import Grid, Outline, Volume
 from core.metrics import auc
+from tests.browser import choose, chromium, click, fill, new_page, running_app, visit
 
 Study = tuple[Volume, Outline]
+READ = "CT second read, two backbones and the ensemble"
 
 
 def run() -> list[Timing]:
@@ -58,7 +52,8 @@ def run() -> list[Timing]:
             with patch.dict(os.environ, seeded):
                 eager_seconds[name], rows = _backbone(name, studies, bool(seeded))
             timings += rows
-        return [*timings, *_whole_read(studies, eager_seconds), _command(Path(folder)), *_auc()]
+        timings += _whole_read(studies, eager_seconds)
+        return [*timings, *_command(Path(folder)), *_page(Path(folder)), *_auc()]
 
 
 def _sarcoma(number: str) -> Study:
@@ -125,42 +120,63 @@ def _whole_read(studies: dict[str, Study], eager_seconds: dict[str, float]) -> l
     model = load_model(replace(bundle, settings=bundle.settings | {"ranges": {}}))
     return [
         Timing(
-            "CT second read, two backbones and the ensemble",
+            READ,
             "Python",
             size,
             median_seconds(partial(read, model, *studies[size], teaching=True), 3, warm_up=False),
             "the backbones alone in PyTorch eager",
             sum(eager_seconds[name] for name in model.backbones),
         )
-        for size in ("real VOI, 34 slices", "that VOI resliced to 60")
+        for size in studies
     ]
 
 
-def _command(folder: Path) -> Timing:
+def _command(folder: Path) -> list[Timing]:
+    """The first run in a new data folder also converts the backbones."""
     volume, outline = phantom_cases(2, seed=7)[-1].load()
-    (folder / "image.nii.gz").write_bytes(image_to_nifti(volume))
-    (folder / "outline.nii.gz").write_bytes(to_nifti([outline]))
-    words = [
-        "ct",
-        "read",
-        "ct-teaching",
-        folder / "image.nii.gz",
-        "--outline",
-        folder / "outline.nii.gz",
+    image, mask = folder / "image.nii.gz", folder / "outline.nii.gz"
+    image.write_bytes(image_to_nifti(volume))
+    mask.write_bytes(to_nifti([outline]))
+    command = [*GYNRISK, "ct", "read", "ct-teaching", str(image), "--outline", str(mask)]
+    settings, timings = os.environ | {"GYNRISK_HOME": str(folder / "home")}, []
+    for when in ("first use", "later"):
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=settings) as process:
+            peak = 0
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+                time.sleep(0.02)
+        seconds = time.perf_counter() - start
+        assert process.returncode == 0
+        size = f"phantom, {len(Voi.cut(volume, outline).hu)} slices, {when}"
+        note = f"peak {peak / 1e9:.1f} GB"
+        timings.append(Timing(READ, "command line", size, seconds, note=note))
+    return timings
+
+
+def _page(folder: Path) -> list[Timing]:
+    """From the click to the probabilities, with the backbones already converted."""
+    with running_app(folder) as app, chromium() as browser:
+        page = new_page(browser)
+        visit(page, app, "ct-read")
+        click(page, "Load example")
+        for ovary in ("Right ovary", "Left ovary"):
+            choose(page, ovary, "Indeterminate")
+
+        def seconds_after(button: str) -> float:
+            page.get_by_role("button", name=button).click()
+            start = time.perf_counter()
+            page.locator(".st-key-ct_call_left").get_by_test_id("stMetricValue").first.wait_for()
+            return time.perf_counter() - start
+
+        first = seconds_after("Record my call")
+        fill(page, "Age (years)", 61)
+        warm = seconds_after("Read again")
+    return [
+        Timing(READ, "page", "the example's two ovaries, first read", first),
+        Timing(READ, "page", "the example's two ovaries, warm", warm),
     ]
-    peak = 0
-    with psutil.Popen([*GYNRISK, *map(str, words)], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, process.memory_info().rss)
-            time.sleep(0.01)
-    return Timing(
-        "CT second read, two backbones and the ensemble",
-        "command line",
-        f"phantom, {len(Voi.cut(volume, outline).hu)} slices",
-        command_seconds(*words, repeats=2),
-        note=f"peak memory {peak / 1e9:.1f} GB",
-    )
 
 
 def _auc() -> list[Timing]:
@@ -177,47 +193,3 @@ def _auc() -> list[Timing]:
             Timing("AUC with DeLong's interval", "Python", f"{count:,} rows", ours, peer, theirs)
         )
     return timings
-
-
-def precision() -> None:
-    """How far any classifier's probability moves between reduced and full precision."""
-    model, gaps = load_model("ct-teaching"), []
-    for case in phantom_cases(14, seed=9):
-        volume, outline = case.load()
-        reads = [
-            read(model, volume, outline, known_tumour=True, full_precision=full)
-            for full in (False, True)
-        ]
-        reduced, full = (
-            [
-                vote.probability
-                for one in result.networks
-                for answer in one.answers.values()
-                for vote in answer.votes
-            ]
-            for result in reads
-        )
-        gaps += np.abs(np.subtract(reduced, full)).tolist()
-    print(f"{len(gaps)} probabilities: median gap {np.median(gaps):.4f}, largest {max(gaps):.4f}")
-
-
-def shuffled(cache: Path | None = None) -> None:
-    """Train on the lung nodules with their labels shuffled."""
-    cases, _ = manifest_cases(test_data() / "ct" / "lidc-nodules" / "manifest.csv")
-    diagnoses = np.random.default_rng(0).permutation([case.diagnosis for case in cases]).tolist()
-    cases = [replace(case, diagnosis=one) for case, one in zip(cases, diagnoses, strict=True)]
-    for result in train(cases, cache=cache).bundle.validation:
-        print(f"{result['title']}: {result['text']}")
-
-
-def cohort(cache: Path | None = None) -> None:
-    """Train one backbone, for both endpoints, on a cohort of the slice paper's size."""
-    cases, start = phantom_cases(PATIENTS), time.perf_counter()
-    train(cases, TrainingSettings(ensemble=False), cache=cache)
-    seconds = time.perf_counter() - start
-    print(f"{len(cases)} VOIs: {seconds:.0f} s, {time.process_time():.0f} s of CPU")
-
-
-if __name__ == "__main__":
-    checks = {check.__name__: check for check in (precision, shuffled, cohort)}
-    checks[sys.argv[1]](*map(Path, sys.argv[2:]))

@@ -189,10 +189,8 @@ def _placements(truth: Flags, score: ArrayLike) -> tuple[Floats, Floats]:
     """The share of controls that each case outranks, and of cases that outrank each control."""
     cases, controls = _split(truth, score)
     case_order, control_order = np.argsort(cases), np.argsort(controls)
-    cases, controls = (
-        cases[case_order],
-        controls[control_order],
-    )  # searching in order stays in the CPU's cache
+    # Searching in order stays in the CPU's cache.
+    cases, controls = cases[case_order], controls[control_order]
     of_cases, of_controls = np.empty_like(cases), np.empty_like(controls)
     of_cases[case_order] = _share_below(cases, controls)
     of_controls[control_order] = 1 - _share_below(controls, cases)

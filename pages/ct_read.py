@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from core.ct.models.description import PREVALENCE
 from core.ct.models.results import Read
 from core.ct.report import Finding
 from core.ct.report_pdf import pdf_report
@@ -14,7 +15,7 @@ from pages.ct_parts.opening import open_series
 from pages.ct_parts.outlining import apply_edits, outline_loader, outlining_viewer
 from pages.ct_parts.revealing import ask_known_tumours, ask_own_calls, choose_model, current_reads
 from pages.ct_parts.workspace import OpenSeries
-from pages.shared.layout import download, escape, evidence_badge, guard, header
+from pages.shared.layout import download, evidence_badge, guard, header
 
 
 def render() -> None:
@@ -28,10 +29,10 @@ def render() -> None:
     apply_edits(series)
     # The entries lie below the results that depend on them, so the page is filled out of order.
     viewer, results = st.container(), st.container()
-    st.subheader("Patient", anchor=False)
+    st.header("Patient", anchor=False)
     entries = clinical_form()
     known_tumours = ask_known_tumours(series)
-    if entries.roma():
+    if entries.roma_columns():
         show_roma(entries)
     outline_loader(series)
 
@@ -48,8 +49,8 @@ def render() -> None:
             elif model:
                 reads = current_reads(series, model, entries, known_tumours)
             _calls(series, reads)
-            if model and reads:
-                st.caption(escape(" ".join(model.bundle.limits[:1])))
+            if any(read.answers for read in reads.values()):
+                st.caption(PREVALENCE)
             _reports(series, reads, entries)
             _reasons([reads[side] for side in sorted(reads, reverse=True) if reads[side].answers])
     with viewer:
@@ -77,15 +78,12 @@ def _calls(series: OpenSeries, reads: dict[str, Read]) -> None:
     for column, side in zip(st.columns(len(sides), border=True), sides, strict=True):
         with column, st.container(key=f"ct_call_{side}"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.subheader(series.drawings[side].name, anchor=False)
+                st.header(series.drawings[side].name, anchor=False)
                 if side in reads:
                     evidence_badge(reads[side].grade)
             st.write(f"Your call: **{series.own_calls[side]}**")
             if side in reads:
                 answers.show_answers(reads[side])
-                if not reads[side].missing_weights:
-                    for note in reads[side].notes:
-                        st.warning(escape(note))
 
 
 def _reasons(reads: list[Read]) -> None:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.ct.models.backbones import BACKBONES
 from core.ct.models.cases import MANIFEST_TEMPLATE, LabelledCase, LeftOut, manifest_cases
+from core.ct.models.clinical import FIELDS
 from core.ct.models.settings import TrainingSettings
 from core.ct.models.teaching import phantom_cases
 from core.ct.models.training_run import train_and_install
@@ -82,6 +83,10 @@ def _offer_training(cases: list[LabelledCase], left_out: list[LeftOut]) -> None:
         f"**{len(cases):,} outlines from {len({case.patient_id for case in cases}):,} patients:** "
         + escape(listed(f"{count:,} {diagnosis}" for diagnosis, count in counts.most_common()))
     )
+    known = Counter(
+        one.name for case in cases for one in FIELDS if getattr(case.clinical, one.name)
+    )
+    st.caption(f"Known: {listed(f'{one.label} for {known[one.name]:,}' for one in FIELDS)}.")
     if left_out:
         st.warning(f"Rows that cannot be used: {len(left_out)}.", icon=":material/warning:")
         rows = [(one.case, one.patient_id, one.reason) for one in left_out]

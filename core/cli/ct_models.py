@@ -1,6 +1,7 @@
 """gynrisk ct train, read, weights and teaching. Heavy modules are imported when a command runs."""
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -166,15 +167,15 @@ def _cache_folder(args: argparse.Namespace) -> Path:
 
 def _save(training: "Training", args: argparse.Namespace) -> int:
     from ..bundles import save_bundle
-    from ..ct.models.cache import FeatureCache
     from ..ct.models.training_report import summary, training_report
     from ..reports import to_html
     from ..storage import write_atomically
 
     bundle, report = training.bundle, args.out / "report.html"
     folder = save_bundle(bundle, args.out / bundle.name)
+    if not args.cache:
+        shutil.rmtree(args.out / UNFINISHED, ignore_errors=True)
     write_atomically(report, to_html(training_report(bundle, training.left_out)))
-    FeatureCache(None if args.cache else args.out / UNFINISHED).clear()
     for one in training.left_out:
         say(f"Left out {one.case}: {one.reason}")
     if args.json:
@@ -191,6 +192,7 @@ def _read(args: argparse.Namespace) -> int:
     from ..ct.models.clinical import Clinical
     from ..ct.models.model import load_model
     from ..ct.models.reading import read
+    from ..ct.models.weights import how_to_get
     from ..ct.reading.case import load_case
     from ..ct.report import refusal_sentence
 
@@ -204,7 +206,7 @@ def _read(args: argparse.Namespace) -> int:
     result = read(model, volume, outline, clinical, **options)
     if args.pdf or args.sr:
         _write_reports(args, volume, outline, result)
-    for note in (*volume.notes, *result.notes):
+    for note in (*volume.notes, *result.notes, *map(how_to_get, result.missing_weights)):
         say(note)
     if args.json:
         emit_json(result.as_json())
@@ -224,6 +226,8 @@ def _write_reports(args: argparse.Namespace, volume: Any, outline: Any, result: 
     makers = {
         path: make for path, make in ((args.pdf, pdf_report), (args.sr, structured_report)) if path
     }
+    if args.pdf == args.sr:
+        raise InputError("The PDF and the DICOM report each need a name of their own.")
     if existing := [path for path in makers if path.exists()]:
         raise InputError(f"{existing[0]} already exists. Choose a new name.")
     contents = {path: make(volume, [Finding(outline, result)]) for path, make in makers.items()}
@@ -232,6 +236,7 @@ def _write_reports(args: argparse.Namespace, volume: Any, outline: Any, result: 
 
 
 def _read_lines(result: "Read") -> list[str]:
+    from ..ct.models.results import percent
     from ..evidence import DISCLAIMER
 
     lines = [f"{result.outline_name}, {result.volume_ml:.1f} mL, read by {result.model_name}"]
@@ -240,7 +245,7 @@ def _read_lines(result: "Read") -> list[str]:
             f"{answer.title}: {answer.text}. Call: {answer.call}.",
             f"  {answer.source}; {answer.base_rate:.0%} of its training cases were positive.",
             "  Votes: "
-            + ", ".join(f"{vote.label} {vote.probability:.0%}" for vote in answer.votes),
+            + ", ".join(f"{vote.label} {percent(vote.probability)}" for vote in answer.votes),
         ]
     if result.ensemble and result.ensemble.unknown:
         lines.append(f"Unknown, and averaged over: {', '.join(result.ensemble.unknown)}.")

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..errors import InputError
+from ..errors import InputError, listed
 from ..evidence import Evidence
+from .models.backbones import BACKBONES
 from .models.results import Read
 from .roma import Roma
 from .volume import Outline, Volume
@@ -37,6 +38,12 @@ def reportable(
 def roma_sentence(roma: Roma) -> str:
     side = "at or above" if roma.high_risk else "below"
     return f"ROMA (published formula): {roma.risk:.1%}, {side} the cut-off of {roma.cutoff:.1%}."
+
+
+def cautions(read: Read) -> list[str]:
+    """What a report must say beside the read's answers."""
+    missing = listed(BACKBONES[name].label for name in read.missing_weights)
+    return [*read.notes, *([f"Not run, for want of weights: {missing}."] if missing else [])]
 
 
 def refusal_sentence(read: Read) -> str:

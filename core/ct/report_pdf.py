@@ -10,10 +10,11 @@ from ..pdf import to_pdf
 from ..reports import Block, Grid, Heading, Picture, Report, Text
 from .figures import key_image
 from .measure import measure
+from .models.description import HEAT_MAPS, PREVALENCE
 from .models.endpoints import ENDPOINTS
 from .models.figures import largest_contributions
 from .models.results import Answer, Read, percent
-from .report import Finding, refusal_sentence, reportable, roma_sentence
+from .report import Finding, cautions, refusal_sentence, reportable, roma_sentence
 from .volume import Volume
 
 _IDENTIFIERS = {
@@ -34,6 +35,8 @@ def pdf_report(volume: Volume, findings: Sequence[Finding]) -> bytes:
     blocks += [Text(roma_sentence(roma)) for roma in romas]
     for finding in findings:
         blocks += _finding(volume, finding)
+    if any(read.answers for read in reads):
+        blocks.append(Text(f"{PREVALENCE} {HEAT_MAPS}", "small"))
     return to_pdf(Report("CT second read", reads[0].grade if reads else None, blocks))
 
 
@@ -92,7 +95,7 @@ def _heat_maps(volume: Volume, finding: Finding, read: Read) -> list[Block]:
 
 
 def _answers(read: Read) -> list[Block]:
-    blocks: list[Block] = [Text(note, "warning") for note in read.notes]
+    blocks: list[Block] = [Text(note, "warning") for note in cautions(read)]
     if not read.answers:
         return blocks
     answers = [
@@ -105,7 +108,7 @@ def _answers(read: Read) -> list[Block]:
         }
         for answer in read.answers.values()
     ]
-    blocks.append(Grid(pd.DataFrame(answers), f"Model {read.model_name}"))
+    blocks.append(Grid(pd.DataFrame(answers), f"Model {read.model_name} {read.model_version}"))
     blocks += [
         _votes(one.label, answer) for one in read.networks for answer in one.answers.values()
     ]

@@ -12,7 +12,7 @@ from ..evidence import DISCLAIMER
 from .export import source_datasets
 from .measure import measure
 from .models.results import Answer, Read
-from .report import Finding, refusal_sentence, reportable, roma_sentence
+from .report import Finding, cautions, refusal_sentence, reportable, roma_sentence
 from .volume import Volume
 
 SCHEME = "99GYNRISK"  # DICOM has no codes for these endpoints, and reserves 99 for private schemes
@@ -85,9 +85,8 @@ def _group(volume: Volume, finding: Finding) -> sr.MeasurementsAndQualitativeEva
 
 
 def _probability(answer: Answer, read: Read) -> sr.Measurement:
-    algorithm = sr.AlgorithmIdentification(
-        f"GynRisk {read.model_name}", version("gynrisk"), [answer.source, read.grade.label]
-    )
+    details = [answer.source, read.grade.label, f"Model {read.model_name} {read.model_version}"]
+    algorithm = sr.AlgorithmIdentification("GynRisk", version("gynrisk"), details)
     name = CodedConcept(answer.endpoint, SCHEME, _PROBABILITIES[answer.endpoint])
     return sr.Measurement(
         name, round(100 * answer.probability, 1), _PERCENT, algorithm_id=algorithm
@@ -99,7 +98,7 @@ def _comments(finding: Finding) -> list[str]:
     if finding.roma:
         comments.append(roma_sentence(finding.roma))
     if read := finding.read:
-        comments += [refusal_sentence(read)] if read.refusals else read.notes
+        comments += [refusal_sentence(read)] if read.refusals else cautions(read)
         comments += [
             f"{read.grade.label}. {answer.title}: {answer.text}, against "
             f"{answer.base_rate:.0%} of the training cases."

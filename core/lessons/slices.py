@@ -84,7 +84,7 @@ def slice_lesson(
     example = scores[TRAINING_OVARIES + typical]
     return SliceLesson(
         pd.DataFrame(rows, columns=["Method", "AUC", "Sensitivity", "Specificity"]),
-        score_bars(np.arange(len(example)), example, Evidence.TEACHING),
+        score_bars(example, Evidence.TEACHING),
         {method: float(values[typical]) for method, values in learnt.items()},
         _profile_figure(unseen, truth),
     )

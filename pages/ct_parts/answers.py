@@ -40,6 +40,8 @@ def show_answers(read: Read) -> None:
         st.caption("EAOC is asked only of a cancer.")
     if read.ensemble and read.ensemble.unknown:
         st.caption(f"Unknown, and averaged over: {listed(read.ensemble.unknown)}.")
+    for note in read.notes:
+        st.warning(escape(note))
 
 
 def show_votes(read: Read) -> None:
@@ -80,8 +82,8 @@ def overlay_choices(reads: Mapping[str, Read]) -> dict[str, tuple[str, str]]:
 def overlays(
     reads: Mapping[str, Read], outlines: Mapping[str, Outline], backbone: str, endpoint: str
 ) -> dict[str, Any]:
-    """The viewer's strips and heat maps, opened on the slice with the highest score."""
-    strips, heat_maps = [], []
+    """The viewer's strips and heat maps, opened on the likeliest ovary's key slice."""
+    strips, heat_maps, key_slices = [], [], []
     for side, read in reads.items():
         for network in read.networks:
             if network.backbone != backbone or endpoint not in network.slice_scores:
@@ -89,13 +91,14 @@ def overlays(
             scores = zip(network.slice_indices, network.slice_scores[endpoint], strict=True)
             label = f"{read.outline_name}: {ENDPOINTS[endpoint].positive} score by slice"
             strips.append(Strip(label, dict(scores)))
+            key_slices.append((network.answers[endpoint].probability, network.key_slice(endpoint)))
             box = slices, rows, columns = outlines[side].box
             maps = [
                 _coarse(network.heat_map(endpoint, index)[rows, columns])
                 for index in range(slices.start, slices.stop)
             ]
             heat_maps.append(HeatMap(box, np.array(maps)))
-    _, key_slice = max((score, index) for strip in strips for index, score in strip.scores.items())
+    _, key_slice = max(key_slices)
     evidence = next(iter(reads.values())).grade
     return {"strips": strips, "heat_maps": heat_maps, "jump_to": key_slice, "evidence": evidence}
 

@@ -54,7 +54,7 @@ def ask_own_calls(series: OpenSeries) -> bool:
     if not waiting:
         return True
     with st.container(border=True):
-        st.subheader("Your own call first", anchor=False)
+        st.header("Your own call first", anchor=False)
         key = workspace().key
         calls = {
             side: st.radio(
@@ -101,7 +101,7 @@ def current_reads(
     weights = [has_weights(name) for name in model.backbones]
     inputs = (
         model.name,
-        id(model.bundle),
+        model.bundle.version,
         weights,
         outlines,
         entries.age,

@@ -11,9 +11,11 @@ from sklearn.svm import SVC
 from core.ct.models.classifiers.fitting import export_trees, fit_calibration, fit_scorer
 from core.ct.models.classifiers.grids import META_GRIDS
 from core.ct.models.classifiers.stored import with_majority_vote
-from core.ct.models.evaluation import mlcps
+from core.ct.models.evaluation import Candidate, mlcps, regression_unless_beaten
+from core.ct.models.split import Task
 from core.errors import InputError
 from core.lessons.slices import slice_lesson
+from core.metrics import auc_value
 
 RANDOM = np.random.default_rng(0)
 ROWS, UNSEEN = RANDOM.normal(size=(2, 150, 6))
@@ -24,6 +26,15 @@ def test_mlcps_against_the_paper():
     # VGG19 + SVM in its Table 2; VGG19 + majority vote in its Table 4, which it prints as 0.84.
     assert round(mlcps(auc=0.97, sensitivity=1.00, specificity=0.80, f1=0.97), 2) == 0.93
     assert mlcps(auc=0.85, sensitivity=0.80, specificity=0.90, f1=0.80) == pytest.approx(0.835)
+
+
+@pytest.mark.parametrize(("noise", "chosen"), [(1.0, "lr"), (0.3, "knn")])
+def test_regression_gives_way_only_to_a_clearly_better_classifier(noise, chosen):
+    task = Task("malignant", np.arange(150), LABELS, np.arange(150), np.full(150, "training"))
+    scores = {"lr": LABELS + UNSEEN[:, 0], "knn": LABELS + noise * UNSEEN[:, 1]}
+    assert auc_value(LABELS, scores["knn"]) > auc_value(LABELS, scores["lr"])
+    candidates = [Candidate("ensemble", name, own, np.empty(0)) for name, own in scores.items()]
+    assert regression_unless_beaten(task, candidates).classifier == chosen
 
 
 def test_trees_with_sharp_splits_are_scikit_learns():

@@ -1,6 +1,8 @@
+import hashlib
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +18,13 @@ from core.ct.models.slices.head_training import undersample
 from core.ct.models.slices.networks import load_network
 from core.ct.models.slices.runtime import runtime
 from core.ct.models.voi import SOFT_TISSUE_WINDOW, Voi
-from core.ct.models.weights import find_weights, has_weights, install_weights, weights_folder
+from core.ct.models.weights import (
+    download_weights,
+    find_weights,
+    has_weights,
+    install_weights,
+    weights_folder,
+)
 from core.errors import InputError
 from tests.browser import ROOT
 
@@ -53,6 +61,29 @@ def test_the_other_architectures_with_seeded_weights(name, disc, no_weights):
     expected = as_timm_runs_it(model, frames)
     found = runtime(name, full_precision=True).pooled(frames)
     assert found == pytest.approx(expected, abs=1e-3 * float(expected.max()))
+
+
+def test_a_checkpoint_is_downloaded_with_progress_and_checked(tmp_path, no_weights, monkeypatch):
+    """Xception's is an old PyTorch file, named after its checksum, with no batch counts."""
+    tensors = timm.create_model(BACKBONES["xception"].timm_name).state_dict()
+    tensors = {name: one for name, one in tensors.items() if "num_batches" not in name}
+    file = tmp_path / "xception-0000.pth"
+    torch.save(tensors, file, _use_new_zipfile_serialization=False)
+
+    def download(source):
+        published = replace(BACKBONES["xception"], url=source.as_uri())
+        monkeypatch.setitem(BACKBONES, "xception", published)
+        return download_weights("xception", lambda fraction, _: fractions.append(fraction))
+
+    fractions = []
+    with pytest.raises(InputError, match=r"could not be downloaded.*--file FILE"):
+        download(tmp_path / "absent.pth")
+    with pytest.raises(InputError, match="not the published"):
+        download(file)
+    assert not has_weights("xception") and len(set(fractions)) > 50
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()
+    network = load_network("xception", download(file.rename(tmp_path / f"x-{digest[:9]}.pth")))
+    assert torch.equal(network.trunk.conv4.pointwise.weight, tensors["conv4.pointwise.weight"])
 
 
 def test_wrong_weights_are_never_used(tmp_path, no_weights):

@@ -90,10 +90,7 @@ def test_reduced_precision_stays_within_two_points(reads, model, example):
 def test_the_ensemble_needs_no_weights_and_reads_new_phantoms(model, no_weights):
     cases = phantom_cases(14, seed=5)
     results = [read(model, *case.load(), case.clinical) for case in cases]
-    assert (
-        results[0].missing_weights == model.backbones
-        and "gynrisk ct weights" in results[0].notes[0]
-    )
+    assert results[0].missing_weights == model.backbones
     scored = [
         (case.labels["malignant"], one.cancer.probability)
         for case, one in zip(cases, results, strict=True)
@@ -151,6 +148,7 @@ def test_the_teaching_rule(model, example, cli, tmp_path, no_weights):
     assert (refused.status, refused.out) == (1, "") and "--teaching" in refused.err
     done = cli(*words, "--teaching", "--pdf", tmp_path / "report.pdf")
     assert done.status == 0 and "Malignancy" in done.out and "Teaching model" in done.out
+    assert "gynrisk ct weights resnet50" in done.err
     text = pdf_text((tmp_path / "report.pdf").read_bytes())
     assert "Volume 1" in text and "%" not in text
 

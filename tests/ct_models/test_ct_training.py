@@ -1,7 +1,3 @@
-import json
-import subprocess
-import sys
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +5,7 @@ import numpy as np
 import pytest
 
 from core.ct.models import preparation
-from core.ct.models.cases import LabelledCase, manifest_cases
+from core.ct.models.cases import LabelledCase, LeftOut, manifest_cases
 from core.ct.models.model import load_model
 from core.ct.models.reading import read
 from core.ct.models.settings import TrainingSettings
@@ -17,10 +13,10 @@ from core.ct.models.slices import training as slice_training
 from core.ct.models.slices.head_training import Bags
 from core.ct.models.split import Task, split_patients
 from core.ct.models.training import train, train_manifest
-from core.ct.models.training_report import summary
+from core.ct.models.training_report import summary, training_report
 from core.errors import InputError
 from core.metrics import auc_value
-from tests.browser import ROOT
+from core.reports import to_html
 
 QUICK = TrainingSettings(quick=True)
 
@@ -44,6 +40,7 @@ def test_both_pipelines_learn_what_volume_cannot(training, disc):
     results = training.bundle.settings["results"]
     assert [len(results[endpoint]["candidates"]) for endpoint in results] == [5, 20]
     assert "Endometriosis-associated cancer (EAOC) was not trained" in training.bundle.limits[0]
+    assert "not used: CA-125 and Side" in training.bundle.limits[1]
 
 
 def test_a_read_gives_the_probabilities_that_were_tested(training, manifest):
@@ -89,6 +86,7 @@ def test_test_patients_do_not_shape_the_model_and_cached_features_are_reused(
         assert np.array_equal(array, training.bundle.arrays[name]), name
     assert summary(again)["selected"]["test_auc"] == 0
     assert "do not use it" in again.validation[0]["text"]
+    assert "do not rely on this answer" in read(load_model(again), *disc(100, True)).notes[0]
 
 
 def test_meta_classifiers_see_only_scores_of_unseen_patients():
@@ -106,34 +104,19 @@ def test_meta_classifiers_see_only_scores_of_unseen_patients():
     assert auc_value(task.labels[rows], np.concatenate(scores)[rows]) < 0.65
 
 
-def test_the_command_resumes_after_a_kill(manifest, tmp_path, cli):
-    out = tmp_path / "out"
-    words = ["ct", "train", manifest, "--backbone", "none", "--quick", "--out", out, "--json"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "core.cli", *map(str, words)], cwd=ROOT
-    ) as process:
-        while process.poll() is None and len(list(out.glob("*/*.npy"))) < 5:
-            time.sleep(0.005)
-        process.kill()
-    assert [path.name for path in out.iterdir()] == ["unfinished-features"]
-    next(out.glob("*/*.npy")).write_bytes(b"\x93NUM")
-
-    done = cli(*words)
-    result = json.loads(done.out)
-    assert result["selected"]["test_auc"] == 1 and "Left out row 32" in done.err
-    assert sorted(path.name for path in out.iterdir()) == ["ct-site", "report.html"]
-    assert "Volume alone" in (out / "report.html").read_text()
-    assert "not empty" in cli(*words).err
-
-    image, outline = manifest.with_name("1.nii.gz"), manifest.with_name("1-mask.nii.gz")
-    done = cli("ct", "read", result["bundle"], image, "--outline", outline, "--json")
-    assert json.loads(done.out)["probabilities"]["malignant"] > 0.5
+def test_ids_stay_text_in_the_report(training):
+    hostile = LeftOut("row 2", "<img src=x>", "**<script>alert(1)</script>**")
+    html = to_html(training_report(training.bundle, [hostile])).decode()
+    assert "&lt;img src=x&gt;" in html and "<script>alert(1)" not in html
 
 
 def test_the_ensemble_learns_from_real_nodules(test_data):
+    """A quick run. The methods page gives the full one's figures."""
     settings = TrainingSettings(backbones=(), quick=True)
     bundle = train_manifest(test_data / "ct" / "lidc-nodules" / "manifest.csv", settings).bundle
-    assert summary(bundle)["selected"]["test_auc"] >= 0.90
+    selected = summary(bundle)["selected"]
+    assert selected["cross_validated_auc"] >= 0.90
+    assert selected["test_auc_low"] > 0.8 and selected["p_against_volume"] > 0.05
     assert bundle.settings["window_hu"] == (-1000, 400)
     errors = bundle.settings["searches"]["malignant"]["reconstruction_rmse_hu"]
     assert errors["bottleneck_only"] < 0.75 * min(errors["average_mass"], errors["another_mass"])

@@ -1,16 +1,16 @@
 """Features kept on disk as they are computed, so that an interrupted training resumes."""
 
 import hashlib
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ...storage import atomic_file
+from ...storage import write_atomically
 
 VERSION = 1  # raise it when the same VOI and settings would give other features
-SUFFIX = ".features.npy"
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,13 @@ class FeatureCache:
         """`key` must name the voxels and every setting that the features depend on."""
         if self.folder is None:
             return compute()
-        path = self.folder / (hashlib.sha256(repr((VERSION, key)).encode()).hexdigest() + SUFFIX)
+        name = hashlib.sha256(repr((VERSION, key)).encode()).hexdigest()
+        path = self.folder / f"{name}.features.npy"
         try:
             return np.load(path)
         except (FileNotFoundError, ValueError, EOFError):
             features = compute()
-        with atomic_file(path) as temporary, temporary.open("wb") as file:
-            np.save(file, features)
+        content = io.BytesIO()  # NumPy's own writing to a file can miss that the disk is full
+        np.save(content, features)
+        write_atomically(path, content.getvalue())
         return features
-
-    def clear(self) -> None:
-        """Delete the features, and the folder if they were all that it held."""
-        if self.folder and self.folder.is_dir():
-            for path in self.folder.glob(f"*{SUFFIX}*"):
-                path.unlink()
-            if not any(self.folder.iterdir()):
-                self.folder.rmdir()

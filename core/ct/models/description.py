@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...bundles import Bundle, Validation, library_versions
+from ...errors import listed
 from ...evidence import Evidence
 from ...metrics import Estimate
 from .backbones import BACKBONES
@@ -23,14 +24,20 @@ CITATION = (
     "Methods of Appl Sci 2025, doi 10.3390/app15063070 (slice CNNs), and Jan et al. 2023, "
     "doi 10.1186/s13244-023-01412-x (radiomics ensemble). Neither paper's weights are public."
 )
+PREVALENCE = (
+    "Probabilities assume the training cohort's share of each finding. Where a finding is rarer, "
+    "they are too high."
+)
+HEAT_MAPS = (
+    "A heat map shows what raised a slice's score. It is coarse, and does not outline disease."
+)
 LIMITS = [
     "Tested on patients held out from the same cohort, not at another hospital.",
-    "Probabilities assume the cohort's share of each finding. Where it is rarer, they "
-    "are too high.",
+    PREVALENCE,
     "Results depend on the outline, which should follow the conventions of the training outlines.",
     "The check for unlike studies looks at size, attenuation, voxel size and appearance. It cannot "
     "vouch for the organ or the contrast phase.",
-    "A heat map shows what raised a slice's score. It is coarse, and does not outline disease.",
+    HEAT_MAPS,
 ]
 
 Result = Mapping[str, Any]
@@ -49,6 +56,10 @@ def describe_model(
         f"{ENDPOINTS[key].title} was not trained: {why}."
         for key, why in settings["not_trained"].items()
     ]
+    ensemble = settings["searches"].get("malignant")
+    used = [one for one in FIELDS if ensemble and one.name in ensemble["features"]["clinical"]]
+    if ensemble and (unused := [one.label for one in FIELDS if one not in used]):
+        untrained.append(f"Known for under half of the cases, and so not used: {listed(unused)}.")
     quick = (
         ["A quick run: no grid was searched, and the networks trained briefly."]
         if settings["quick"]
@@ -60,7 +71,7 @@ def describe_model(
         kind=KIND,
         tool="ct",
         evidence=Evidence.TEACHING if simulated else Evidence.SITE,
-        fields=FIELDS if "malignant" in settings["results"] else (),
+        fields=tuple(used),
         settings=settings,
         population=(
             "Simulated ovaries in simulated pelvic CTs; no real patient."
@@ -101,6 +112,10 @@ def auc_text(row: Result) -> str:
     return Estimate(*values).text()
 
 
+def beats_chance(row: Result) -> bool:
+    return (row["test_auc_low"] or 0) > 0.5
+
+
 def verdict(result: Result) -> str:
     """One endpoint's test result beside volume alone, in plain words."""
     selected, baseline, test = result["selected"], result["volume_only"], result["counts"]["test"]
@@ -110,11 +125,7 @@ def verdict(result: Result) -> str:
     else:
         better = selected["test_auc"] > baseline["test_auc"]
         comparison = f"It does {'better' if better else 'worse'} than volume alone"
-    chance = (
-        ""
-        if (selected["test_auc_low"] or 0) > 0.5
-        else " It is not shown to be better than chance: do not use it."
-    )
+    chance = "" if beats_chance(selected) else " It is not shown to beat chance: do not use it."
     return (
         f"{row_label(selected)} has an AUC of {auc_text(selected)} on {test['vois']} outlines from "
         f"{test['patients']} unseen patients; volume alone has {auc_text(baseline)}. "

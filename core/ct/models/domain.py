@@ -80,8 +80,7 @@ def refusals(found: Mapping[str, float], ranges: Ranges) -> list[str]:
         if name in found and not least <= found[name] <= most:
             reasons.append(
                 f"The {trait.label} is {_short(found[name])} {trait.unit}, and the model "
-                "learnt from "
-                f"{_short(low)} to {_short(high)} {trait.unit}."
+                f"learnt from {_short(low)} to {_short(high)} {trait.unit}."
             )
     return reasons
 

@@ -42,8 +42,16 @@ def best_by_mlcps(task: Task, candidates: Sequence[Candidate]) -> Candidate:
     return max(candidates, key=lambda candidate: cross_validated_mlcps(task, candidate))
 
 
-def best_by_auc(task: Task, candidates: Sequence[Candidate]) -> Candidate:
-    return max(candidates, key=lambda candidate: cross_validated_auc(task, candidate))
+def regression_unless_beaten(task: Task, candidates: Sequence[Candidate]) -> Candidate:
+    """Logistic regression, the radiomics paper's classifier, unless the folds show a better one.
+
+    The four are usually within noise of one another, and the highest of them is then the luckiest.
+    """
+    regression = next(one for one in candidates if one.classifier == "lr")
+    best = max(candidates, key=lambda candidate: cross_validated_auc(task, candidate))
+    truth, patients = task.labels[task.development], task.patients[task.development]
+    gain = compare_auc(truth, best.held_out, regression.held_out, clusters=patients).difference
+    return best if gain.low > 0 else regression
 
 
 def volume_baseline(task: Task, volumes_ml: np.ndarray, seed: int) -> Candidate:

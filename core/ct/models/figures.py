@@ -5,21 +5,16 @@ import plotly.graph_objects as go
 
 from ...evidence import Evidence
 from ...figures import BLUE, GREY, VERMILION, figure
-from .results import CALL_THRESHOLD, EnsembleRead, NetworkRead
+from .results import CALL_THRESHOLD, EnsembleRead
 
 LARGEST_CONTRIBUTIONS = 8
 
 
-def slice_strip(network: NetworkRead, endpoint: str, grade: Evidence) -> go.Figure:
-    """A bar for each scored slice, numbered from 1. Its `customdata` is the slice's index."""
-    return score_bars(network.slice_indices, network.slice_scores[endpoint], grade)
-
-
-def score_bars(slice_indices: np.ndarray, scores: np.ndarray, grade: Evidence) -> go.Figure:
+def score_bars(scores: np.ndarray, grade: Evidence) -> go.Figure:
+    """A bar for each slice."""
     bars = go.Bar(
-        x=(slice_indices + 1).tolist(),
+        x=list(range(1, len(scores) + 1)),
         y=scores.tolist(),
-        customdata=slice_indices.tolist(),
         marker_color=np.where(scores >= CALL_THRESHOLD, VERMILION, BLUE).tolist(),
         hovertemplate="Slice %{x}: score %{y:.2f}<extra></extra>",
     )

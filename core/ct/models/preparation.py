@@ -1,6 +1,7 @@
 """Opens each study once and keeps only what training needs. No case is dropped without a reason."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,7 @@ def prepare(
         progress(number / len(cases), f"Reading study {number + 1} of {len(cases)}")
         try:
             one = _prepare_case(case, radiomics, cache)
-        except InputError as error:
+        except _Unusable as error:
             left_out.append(LeftOut(case.name, case.patient_id, str(error)))
             continue
         first = prepared.setdefault(one.digest, one).case
@@ -46,15 +47,11 @@ def prepare(
             continue
         if first.labels != case.labels:
             raise InputError(
-                f"{first.name} and {case.name} are the same outline with different "
-                "labels. Correct one, "
-                "or name each ovary's outline in a 'roi' column."
+                f"{first.name} and {case.name} are the same outline with different labels. "
+                "Correct one, or name each ovary's outline in a 'roi' column."
             )
-        left_out.append(
-            LeftOut(
-                case.name, case.patient_id, f"It is the same image and outline as {first.name}."
-            )
-        )
+        reason = f"It is the same image and outline as {first.name}."
+        left_out.append(LeftOut(case.name, case.patient_id, reason))
     return sorted(prepared.values(), key=lambda one: (one.case.patient_id, one.digest)), left_out
 
 
@@ -65,28 +62,39 @@ def choose_window(cases: Sequence[PreparedCase], asked: Window | None) -> Window
         if clipped <= (MOST_CLIPPED if asked else MOST_CLIPPED / 2):
             return float(window[0]), float(window[1])
     raise InputError(
-        f"A window of {window[0]:g} to {window[1]:g} HU turns {clipped:.0%} of the "
-        "outlined tissue plain black "
-        "or white. Give the lowest and highest HU of a window that shows it (not a level "
-        "and a width)."
+        f"A window of {window[0]:g} to {window[1]:g} HU turns {clipped:.0%} of the outlined tissue "
+        "plain black or white. Give the lowest and highest HU of a window that shows it (not a "
+        "level and a width)."
     )
 
 
+class _Unusable(Exception):
+    """A fault of one case. Any other, such as a full disk, must stop the run instead."""
+
+
+@contextmanager
+def _blaming_the_case() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise _Unusable(str(error)) from error
+
+
 def _prepare_case(case: LabelledCase, radiomics: bool, cache: FeatureCache) -> PreparedCase:
-    volume, outline = case.load()
-    voi, digest = Voi.cut(volume, outline), content_digest(volume, outline)
-    features = np.empty(0)
-    if radiomics:
-        key = (digest, DEFAULT_SETTINGS)
-        features = cache.get(
-            key, lambda: np.array(list(radiomic_features(volume, outline).values()))
-        )
+    with _blaming_the_case():
+        volume, outline = case.load()
+        voi, digest = Voi.cut(volume, outline), content_digest(volume, outline)
+
+    @_blaming_the_case()
+    def compute() -> np.ndarray:
+        return np.array(list(radiomic_features(volume, outline).values()))
+
     return PreparedCase(
         case,
         case.clinical.for_outline(outline.name),
         voi,
         digest,
         traits(volume, outline, case.clinical.age),
-        features,
+        cache.get((digest, DEFAULT_SETTINGS), compute) if radiomics else np.empty(0),
         volume.simulated,
     )

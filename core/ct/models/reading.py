@@ -1,7 +1,8 @@
 """Reads one outlined ovary with a trained model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from . import domain
 from .backbones import BACKBONES
 from .classifiers.stored import LABELS
 from .clinical import Clinical
-from .description import candidate_label
+from .description import auc_text, beats_chance, candidate_label, row_label
 from .ensemble.features import NAMES, feature_label, feature_row, value_text
 from .ensemble.model import Ensemble
 from .ensemble.unet import UNet
@@ -22,7 +23,7 @@ from .model import CtModel
 from .results import Answer, Contribution, EnsembleRead, NetworkRead, Read, Vote
 from .slices.head import score_profile
 from .voi import Voi, Window
-from .weights import has_weights, how_to_get, weights_digest
+from .weights import has_weights, weights_digest
 
 UNKNOWN = Clinical()
 
@@ -53,15 +54,19 @@ def read(
     voi, clinical = Voi.cut(volume, outline), clinical.for_outline(outline.name)
     wanted = [name for name in model.backbones if backbones is None or name in backbones]
     missing = tuple(name for name in wanted if not has_weights(name))
-    result = Read(outline.name, model.name, model.grade, outline.volume_ml, clinical)
+    result = Read(
+        outline.name, model.name, model.bundle.version, model.grade, outline.volume_ml, clinical
+    )
     found = domain.traits(volume, outline, clinical.age)
     if refusals := domain.refusals(found, model.bundle.settings["ranges"]):
         return replace(result, refusals=tuple(refusals))
 
     networks, ensemble = [], None
     for number, name in enumerate(name for name in wanted if name not in missing):
-        progress(number / (len(wanted) + 1), f"Scoring the slices with {BACKBONES[name].label}")
-        network, reasons = _read_network(model, name, voi, volume.grid.shape[1:], full_precision)
+        step = partial(progress, number / (len(wanted) + 1))
+        network, reasons = _read_network(
+            model, name, voi, volume.grid.shape[1:], full_precision, step
+        )
         networks.append(network)
         refusals += reasons
     if model.ensemble:
@@ -76,19 +81,27 @@ def read(
     networks, answers = _headline(model, networks, known_tumour)
     if ensemble:
         answers["malignant"] = ensemble.answer
-    notes = [how_to_get(name) for name in missing]
-    if {"tumour", "malignant"} <= answers.keys() and answers["tumour"].positive != answers[
-        "malignant"
-    ].positive:
-        notes.append("The slice network and the radiomics ensemble disagree about this outline.")
     return replace(
         result,
-        notes=tuple(notes),
+        notes=_cautions(model, answers),
         missing_weights=missing,
         networks=tuple(networks),
         ensemble=ensemble,
         answers=answers,
     )
+
+
+def _cautions(model: CtModel, answers: dict[str, Answer]) -> tuple[str, ...]:
+    cautions = [
+        f"{answer.title}: do not rely on this answer. In testing, {answer.source} was not shown to "
+        f"be better than chance, with an AUC of {auc_text(row)}."
+        for endpoint, answer in answers.items()
+        for row in model.bundle.settings["results"][endpoint]["candidates"]
+        if row_label(row) == answer.source and not beats_chance(row)
+    ]
+    if len({answer.positive for name, answer in answers.items() if name != "eaoc"}) > 1:
+        cautions.append("The slice network and the radiomics ensemble disagree about this outline.")
+    return tuple(cautions)
 
 
 def _headline(
@@ -105,38 +118,41 @@ def _headline(
 
     answers = {endpoint: ranked(endpoint)[0].answers[endpoint] for endpoint in networks[0].answers}
     if not (known_tumour or answers["tumour"].positive):
-        for by_endpoint in (
-            answers,
-            *(
-                part
-                for one in networks
-                for part in (one.answers, one.slice_scores, one.evidence_maps)
-            ),
-        ):
-            by_endpoint.pop("eaoc", None)
+        answers.pop("eaoc", None)
+        for one in networks:
+            for by_endpoint in (one.answers, one.slice_scores, one.evidence_maps):
+                by_endpoint.pop("eaoc", None)
     return ranked("tumour"), answers
 
 
 def _read_network(
-    model: CtModel, name: str, voi: Voi, slice_shape: tuple[int, int], full_precision: bool
+    model: CtModel,
+    name: str,
+    voi: Voi,
+    slice_shape: tuple[int, int],
+    full_precision: bool,
+    announce: Callable[[str], None],
 ) -> tuple[NetworkRead, list[str]]:
-    from .slices.runtime import runtime
+    from .slices.runtime import is_converted, runtime
 
     network, backbone = model.networks[name], BACKBONES[name]
     if weights_digest(name) != network.weights_sha256:
         raise InputError(
             f"The {backbone.label} weights here are not those that {model.name} was trained on."
         )
+    announce(
+        f"Scoring the slices with {backbone.label}"
+        if is_converted(name)
+        else f"Preparing {backbone.label} for this computer, which happens only once"
+    )
     maps = runtime(name, full_precision=full_precision).maps(
         voi.frames(model.window, backbone.side)
     )
     features = maps.mean(axis=(2, 3))
     answers, scores, evidence = {}, {}, {}
     for endpoint, hybrid in network.hybrids.items():
-        scores[endpoint], evidence[endpoint] = (
-            hybrid.head.scores(features),
-            hybrid.head.evidence_maps(maps),
-        )
+        scores[endpoint] = hybrid.head.scores(features)
+        evidence[endpoint] = hybrid.head.evidence_maps(maps)
         probabilities = hybrid.probabilities(score_profile(scores[endpoint], voi.positions)[None])
         votes = {kind: rows[0] for kind, rows in probabilities.items()}
         answers[endpoint] = _answer(endpoint, name, votes, hybrid.selected, hybrid.base_rate)

@@ -149,6 +149,7 @@ class Read:
 
     outline_name: str
     model_name: str
+    model_version: str
     grade: Evidence
     volume_ml: float
     clinical: Clinical
@@ -168,12 +169,14 @@ class Read:
         return {
             "outline": self.outline_name,
             "model": self.model_name,
+            "model_version": self.model_version,
             "evidence": str(self.grade),
             "volume_ml": self.volume_ml,
             "probabilities": {name: answer.probability for name, answer in self.answers.items()},
             "answers": {name: answer.as_json() for name, answer in self.answers.items()},
             "refusals": list(self.refusals),
             "notes": list(self.notes),
+            "missing_weights": list(self.missing_weights),
             "networks": {network.backbone: network.as_json() for network in self.networks},
             "ensemble": self.ensemble.as_json() if self.ensemble else None,
         }

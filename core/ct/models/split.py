@@ -8,18 +8,7 @@ import numpy as np
 
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
 LEAST_PATIENTS_A_CLASS = 10
-_DEAL = (
-    TRAINING,
-    TEST,
-    TRAINING,
-    TRAINING,
-    VALIDATION,
-    TRAINING,
-    TEST,
-    TRAINING,
-    TRAINING,
-    TRAINING,
-)
+_DEAL = [{1: TEST, 4: VALIDATION, 6: TEST}.get(turn, TRAINING) for turn in range(10)]
 
 
 def split_patients(
@@ -80,9 +69,8 @@ class Task:
         if min(counts) >= LEAST_PATIENTS_A_CLASS and spread:
             return None
         return (
-            f"it has {counts[0]} patients with the finding and {counts[1]} without, and "
-            "needs at least "
-            f"{LEAST_PATIENTS_A_CLASS} of each, with some in each of the training, "
+            f"it has {counts[0]} patients with the finding and {counts[1]} without, and needs "
+            f"at least {LEAST_PATIENTS_A_CLASS} of each, with some in each of the training, "
             "validation and test sets"
         )
 

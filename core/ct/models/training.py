@@ -1,6 +1,7 @@
 """Trains both pipelines on one cohort, with one split by patient, into one bundle."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,7 @@ def train(
 ) -> Training:
     """Train on labelled cases. Any simulated study among them makes it a teaching model."""
     digests = {backbone: weights_digest(backbone) for backbone in settings.backbones}
-    _tasks(
-        cases, settings, left_out
-    )  # refuse a cohort that is too small before opening its studies
+    _tasks(cases, settings, left_out)  # refuses too small a cohort before opening its studies
     store = FeatureCache(cache)
     prepared, unreadable = prepare(cases, settings.ensemble, store, portion(progress, 0, 0.1))
     left_out = [*left_out, *unreadable]
@@ -119,27 +118,20 @@ def _tasks(
     )
 
 
+@dataclass(eq=False)
 class _Run:
     """Trains the parts one by one, and gathers their candidates for one evaluation at the end."""
 
-    def __init__(
-        self,
-        cases: list[PreparedCase],
-        tasks: dict[str, Task],
-        parts: np.ndarray,
-        window: Window,
-        settings: TrainingSettings,
-    ) -> None:
-        self.cases, self.tasks, self.parts, self.window, self.settings = (
-            cases,
-            tasks,
-            parts,
-            window,
-            settings,
-        )
-        self.candidates: dict[str, list[Candidate]] = {endpoint: [] for endpoint in tasks}
+    cases: list[PreparedCase]
+    tasks: dict[str, Task]
+    parts: np.ndarray
+    window: Window
+    settings: TrainingSettings
+
+    def __post_init__(self) -> None:
+        self.candidates: dict[str, list[Candidate]] = {endpoint: [] for endpoint in self.tasks}
         self.selected: dict[str, Candidate] = {}
-        self.searches: dict[str, Any] = {endpoint: {} for endpoint in tasks}
+        self.searches: dict[str, Any] = {endpoint: {} for endpoint in self.tasks}
 
     def network(
         self, backbone: str, digest: str, store: FeatureCache, progress: Progress

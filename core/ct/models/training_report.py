@@ -102,17 +102,19 @@ def _results(endpoint: str, result: Result, evidence: Evidence) -> list[Block]:
         }
         for band in selected["calibration"]
     ]
-    among = " among the classifiers of the ensemble feature set" if ensemble else ""
+    choice = (
+        "The model used is logistic regression on the ensemble feature set, unless another "
+        "classifier on that set had a significantly higher AUC in cross-validation."
+        if ensemble
+        else "The model used had the best MLcps in cross-validation."
+    )
     return [
         Grid(pd.DataFrame(ranking), "Test set, ranked by MLcps"),
         Text(
-            f"The model used had the best {name} in cross-validation{among}, before the "
-            "test set was "
-            "seen, so it need not lead this table. A probability of 50% or more is a "
-            "positive call. "
-            "MLcps is 0.1 AUC + 0.4 sensitivity + 0.3 specificity + 0.2 F1. Each p is "
-            "DeLong's test "
-            "against the SVM on the same inputs, not corrected for the number of tests.",
+            f"{choice} It was chosen before the test set was seen, so it need not lead this table. "
+            "A probability of 50% or more is a positive call. MLcps is 0.1 AUC + 0.4 sensitivity "
+            "+ 0.3 specificity + 0.2 F1. Each p is DeLong's test against the SVM on the same "
+            "inputs, not corrected for the number of tests.",
             "small",
         ),
         Chart(_roc_figure(result, evidence), "ROC curve on the test set"),
@@ -205,9 +207,8 @@ def _cohort(bundle: Bundle, left_out: Sequence[LeftOut]) -> list[Block]:
         Grid(pd.DataFrame(counts), "Split by patient"),
         Grid(pd.DataFrame(ranges), "What the model learnt from"),
         Text(
-            "A study well outside these ranges gets no probability. Test outlines that "
-            "these ranges "
-            "would refuse, and that the results still count: "
+            "A study well outside these ranges gets no probability. Test outlines that these "
+            "ranges would refuse, and that the results still count: "
             f"{settings['test_vois_out_of_range']}. "
             f"Window {low:g} to {high:g} HU; {settings['interpolation']}; seed {settings['seed']}.",
             "small",

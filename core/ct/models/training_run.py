@@ -1,12 +1,12 @@
 """What a training run returns, and the run that the training page starts. Quick to import."""
 
+import shutil
 from dataclasses import dataclass, replace
 
 from ...bundles import Bundle
 from ...jobs import Progress, silent
 from ...registry import install
 from ...storage import data_home
-from .cache import FeatureCache
 from .cases import LabelledCase, LeftOut
 from .settings import TrainingSettings
 
@@ -33,5 +33,5 @@ def train_and_install(
     cache = data_home() / "unfinished-ct-training" / settings.name
     training = train(cases, settings, cache=cache, left_out=left_out, progress=progress)
     installed = install(training.bundle)
-    FeatureCache(cache).clear()
+    shutil.rmtree(cache, ignore_errors=True)
     return replace(training, bundle=installed)

@@ -4,6 +4,8 @@ import hashlib
 import io
 import os
 import shutil
+import tempfile
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -48,8 +50,14 @@ def how_to_get(name: str) -> str:
     network = backbone(name)
     return (
         f"{network.label} needs its ImageNet weights ({network.megabytes} MB). Download them with "
-        f"'gynrisk ct weights {name}'. Offline, fetch {source_url(name)} on another computer "
-        f"and run 'gynrisk ct weights {name} --file FILE'."
+        f"'gynrisk ct weights {name}'. {_offline_steps(name)}"
+    )
+
+
+def _offline_steps(name: str) -> str:
+    return (
+        f"Offline, fetch {source_url(name)} on another computer and run "
+        f"'gynrisk ct weights {name} --file FILE'."
     )
 
 
@@ -71,15 +79,28 @@ def weights_digest(name: str) -> str:
 def download_weights(name: str, progress: Progress = silent) -> Path:
     """Fetch the weights from their publisher. No patient data is sent."""
     network = backbone(name)
-    progress(0, f"Downloading {network.label}")
-    try:
-        file = _download_checkpoint(name) if network.url else _download_from_hub(name, progress)
-    except Cancelled:
-        raise
-    except Exception as error:  # the two download clients share no class of error
-        raise InputError(f"{network.label} could not be downloaded. {how_to_get(name)}") from error
-    progress(0.95, "Checking the weights")
-    return install_weights(name, file)
+
+    def report(received: float) -> None:
+        megabytes = min(received / 1e6, network.megabytes)
+        message = f"Downloading {network.label}: {megabytes:.0f} of {network.megabytes} MB"
+        progress(0.95 * megabytes / network.megabytes, message)
+
+    report(0)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            if network.url:
+                file = _download_file(network.url, Path(folder), report)
+            else:
+                file = _download_from_hub(f"timm/{network.timm_name}", report)
+        except Cancelled:
+            raise
+        except Exception as error:  # the two download clients share no class of error
+            raise InputError(
+                f"{network.label} could not be downloaded. Check the connection and the free disk "
+                f"space. {_offline_steps(name)}"
+            ) from error
+        progress(0.95, "Checking the weights")
+        return install_weights(name, file)
 
 
 def install_weights(name: str, file: str | Path) -> Path:
@@ -122,11 +143,9 @@ def _digest(path: Path, _modified_ns: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _download_from_hub(name: str, progress: Progress) -> Path:
+def _download_from_hub(repository: str, report: Callable[[float], None]) -> Path:
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
-
-    network = backbone(name)
 
     class Reporter(tqdm):
         def __init__(
@@ -136,24 +155,18 @@ def _download_from_hub(name: str, progress: Progress) -> Path:
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
-            share = min(self.n / (self.total or network.megabytes * 1e6), 1)
-            progress(
-                0.95 * share,
-                f"Downloading {network.label}: {self.n / 1e6:.0f} of {network.megabytes} MB",
-            )
+            report(self.n)
 
-    return Path(
-        hf_hub_download(f"timm/{network.timm_name}", HUB_FILE, token=False, tqdm_class=Reporter)
-    )
+    return Path(hf_hub_download(repository, HUB_FILE, token=False, tqdm_class=Reporter))
 
 
-def _download_checkpoint(name: str) -> Path:
-    import torch
+def _download_file(url: str, folder: Path, report: Callable[[float], None]) -> Path:
+    from urllib.request import urlopen
 
-    url = backbone(name).url
-    file = Path(torch.hub.get_dir()) / "checkpoints" / Path(url).name
-    file.parent.mkdir(parents=True, exist_ok=True)
-    torch.hub.download_url_to_file(url, str(file))
+    file = folder / Path(url).name
+    with urlopen(url, timeout=60) as response, file.open("wb") as copy:
+        while copy.write(response.read(2**20)):
+            report(copy.tell())
     return file
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso, LassoCV
 from ....jobs import Progress, portion
 from ...radiomics.features import DEFAULT_SETTINGS
 from ..classifiers.fitting import Options, cross_validate
-from ..evaluation import Candidate, best_by_auc
+from ..evaluation import Candidate, regression_unless_beaten
 from ..preparation import PreparedCase
 from ..settings import TrainingSettings
 from ..split import TRAINING, VALIDATION, Task, patient_folds
@@ -93,9 +93,7 @@ def train_ensemble(
             classifiers[source, kind] = classifier
 
     columns = kept["ensemble"]
-    best = best_by_auc(
-        task, [candidate for candidate in candidates if candidate.source == "ensemble"]
-    )
+    best = regression_unless_beaten(task, [one for one in candidates if one.source == "ensemble"])
     ensemble = Ensemble(
         unet_weights=dict(unet.weights),
         worst_reconstruction=float(np.array(errors)[development].max()),

@@ -12,9 +12,8 @@ from .unet import UNet, rmse, weight_shapes
 
 BATCH = 4
 LEARNING_RATE = 3e-3
-SKIP_SHARE = (
-    0.3  # the share of cubes rebuilt with skip connections; the others must pass the bottleneck
-)
+# The share of cubes rebuilt with skip connections. The others must pass the bottleneck.
+SKIP_SHARE = 0.3
 LEAST_CUBES_AN_EPOCH = 200
 
 

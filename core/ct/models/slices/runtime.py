@@ -51,15 +51,16 @@ class Runtime:
 
     def _run(self, frames: np.ndarray, output: int) -> np.ndarray:
         results = np.empty((len(frames), *list(self.compiled.output(output).shape)[1:]), np.float32)
-
-        def keep(request: openvino.InferRequest, row: int) -> None:
-            results[row] = request.get_output_tensor(output).data[0]
-
-        queue = openvino.AsyncInferQueue(self.compiled)
-        queue.set_callback(keep)
-        for row in range(len(frames)):
-            queue.start_async(frames[row : row + 1], row)
-        queue.wait_all()
+        # No Python callback: a native thread that still holds one aborts the process as it exits.
+        count = self.compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        requests = [self.compiled.create_infer_request() for _ in range(count)]
+        for row in range(len(frames) + count):
+            request = requests[row % count]
+            if row >= count:
+                request.wait()
+                results[row - count] = request.get_output_tensor(output).data[0]
+            if row < len(frames):
+                request.start_async(frames[row : row + 1])
         return results
 
 
@@ -69,11 +70,19 @@ def runtime(name: str, *, full_precision: bool = False) -> Runtime:
         return _runtime(name, weights_digest(name), full_precision)
 
 
+def is_converted(name: str) -> bool:
+    """If not, the backbone's next use is slow."""
+    return _folder(name).is_dir()
+
+
+def _folder(name: str) -> Path:
+    release = openvino.__version__.partition("-")[0]
+    return data_home() / "converted" / f"{name}-{weights_digest(name)[:16]}-{release}"
+
+
 @cache
-def _runtime(name: str, digest: str, full_precision: bool) -> Runtime:
-    folder = (
-        data_home() / "converted" / f"{name}-{digest[:16]}-{openvino.__version__.partition('-')[0]}"
-    )
+def _runtime(name: str, _weights: str, full_precision: bool) -> Runtime:
+    folder = _folder(name)
     if not folder.is_dir():
         converted = convert(name)
         try:
@@ -93,7 +102,6 @@ def convert(name: str) -> openvino.Model:
 
     example = torch.zeros((1, backbone(name).side, backbone(name).side), dtype=torch.uint8)
     network = load_network(name, require_weights(name))
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # about PyTorch's tracer, which the converter calls
+    # The converter calls PyTorch's tracer, which warns that it is deprecated.
+    with warnings.catch_warnings(action="ignore"):
         return openvino.convert_model(network, example_input=example, input=list(example.shape))

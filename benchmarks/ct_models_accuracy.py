@@ -1,0 +1,54 @@
+"""The slow checks that the methods page quotes.
+
+python -m benchmarks.ct_models_accuracy precision
+python -m benchmarks.ct_models_accuracy shuffled [FOLDER OF CACHED FEATURES]
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import test_data
+from core.ct.models.cases import manifest_cases
+from core.ct.models.model import load_model
+from core.ct.models.reading import read
+from core.ct.models.results import Read
+from core.ct.models.teaching import phantom_cases
+from core.ct.models.training import train
+
+
+def precision() -> None:
+    """How far any classifier's probability moves between reduced and full precision."""
+    model, gaps, cases = load_model("ct-teaching"), [], phantom_cases(21, seed=9)
+    for case in cases:
+        study = case.load()
+        reduced, full = (
+            _votes(read(model, *study, known_tumour=True, full_precision=full))
+            for full in (False, True)
+        )
+        gaps += np.abs(np.subtract(reduced, full)).tolist()
+    print(
+        f"{len(gaps)} probabilities of {len(cases)} VOIs: "
+        f"median gap {np.median(gaps):.4f}, largest {max(gaps):.4f}"
+    )
+
+
+def _votes(result: Read) -> list[float]:
+    answers = (answer for network in result.networks for answer in network.answers.values())
+    return [vote.probability for answer in answers for vote in answer.votes]
+
+
+def shuffled(cache: Path | None = None) -> None:
+    """Train on the lung nodules with their labels shuffled."""
+    cases, _ = manifest_cases(test_data() / "ct" / "lidc-nodules" / "manifest.csv")
+    diagnoses = np.random.default_rng(0).permutation([case.diagnosis for case in cases]).tolist()
+    cases = [replace(case, diagnosis=one) for case, one in zip(cases, diagnoses, strict=True)]
+    for result in train(cases, cache=cache).bundle.validation:
+        print(f"{result['title']}: {result['text']}")
+
+
+if __name__ == "__main__":
+    check = {"precision": precision, "shuffled": shuffled}[sys.argv[1]]
+    check(*map(Path, sys.argv[2:]))  # type: ignore[operator]
