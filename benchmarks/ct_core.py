@@ -105,12 +105,12 @@ def _measuring(data: Path, scratch: Path) -> Iterator[Timing]:
         ours = command_seconds("ct", "measure", image, "--outline", outline, "--json")
         start = time.perf_counter()
         theirs = _peer("mirp", image, outline) and time.perf_counter() - start
-        peer = ("mirp", theirs) if theirs else ()
+        peer = ("mirp 2.7", theirs) if theirs else ()
         yield Timing("ct measure", "command line", f"287 mL sarcoma, {kind}", ours, *peer)
 
     ours = median_seconds(partial(radiomic_features, *load_case(*cases["NIfTI"])))
     found = _peer("pictologics", *cases["NIfTI"])
-    peer = ("pictologics, warm", found["warm_seconds"]) if found else ()
+    peer = ("pictologics 0.9, warm", found["warm_seconds"]) if found else ()
     yield Timing("129 radiomic features", "Python", "287 mL sarcoma", ours, *peer)
 
     nodules = data / "lidc-nodules"

@@ -4,6 +4,7 @@ Both are given GynRisk's settings and the smallest feature families that hold it
 """
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -38,6 +39,8 @@ def mirp(image: str, mask: str) -> dict[str, float]:
 
 
 def pictologics(image: str, mask: str) -> dict[str, float]:
+    # Compiling every kernel takes minutes. Those that are used compile in the untimed first lap.
+    os.environ["PICTOLOGICS_DISABLE_WARMUP"] = "1"
     from pictologics import RadiomicsPipeline, load_image
 
     def step(name: str, **params: object) -> dict[str, object]:

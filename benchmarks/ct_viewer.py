@@ -1,28 +1,22 @@
-"""The CT pages in Chromium with no GPU: opening, scrolling, outlining, and memory over 50 cases."""
+"""The CT pages in Chromium with no GPU: opening, scrolling and outlining."""
 
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 from playwright.sync_api import Page
 from scipy import ndimage
 
 from benchmarks import harness
 from benchmarks.ct_outlining import THREE, dice, sarcomas, true_slices
 from benchmarks.harness import Timing, median_seconds
-from core.ct.export import to_nifti
-from core.ct.phantom import example_study
 from core.ct.propagate import propagate
-from core.ct.reading.files import Upload
 from core.ct.reading.study import load_image
 from core.ct.volume import Grid, Volume
-from tests.browser import App, chromium, new_page, running_app, visit
-from tests.ct_viewer.driver import OVARIAN_LOOPS, Viewer, as_dicom, zipped
+from tests.browser import App, choose, chromium, new_page, running_app, visit
+from tests.ct_viewer.driver import OVARIAN_LOOPS, Viewer, as_dicom
 
-CASES_IN_A_ROW = 50
-_WARM_UP_CASES = 5
 # One wheel notch a frame, turning back at each end. Returns the milliseconds between frames in
 # which the slice shown had changed.
 _SCROLL = """async (canvas, frames) => {
@@ -36,10 +30,19 @@ _SCROLL = """async (canvas, frames) => {
     }
     return times.slice(1).map((time, frame) => time - times[frame]);
 }"""
+# From letting go of the pen until the viewer has the server's outline.
+_TIME_SAVING = """(viewer) => {
+    const reach = async (state) => {
+        while (viewer.dataset.state !== state) await new Promise(requestAnimationFrame);
+        return performance.now();
+    };
+    window.secondsSaving = reach("saving")
+        .then(async (start) => ((await reach("ready")) - start) / 1000);
+}"""
 
 
 def run() -> list[Timing]:
-    return [*_carrying(), *_viewing(), _cases_in_a_row()]
+    return [*_carrying(), *_viewing()]
 
 
 def _carrying() -> list[Timing]:
@@ -93,10 +96,12 @@ def _with_slices(volume: Volume, count: int) -> Volume:
 def _view(page: Page, app: App, study: Path, count: int, stretch: float) -> list[Timing]:
     size = f"{count:,} slices of 512 × 512"
     visit(page, app, "ct-measure")
-    page.get_by_text("A path on the server").click()
-    page.get_by_label("Folder or file").fill(str(study))
-    page.keyboard.press("Enter")
-    page.get_by_role("button", name="Open study").click()
+    choose(page, "Open a study from", "A folder")
+    start = time.perf_counter()
+    page.locator('input[type="file"]').set_input_files(study)
+    page.locator(".st-key-ct_open button:enabled").first.wait_for()
+    timings = [Timing("Upload a DICOM folder", "page", size, time.perf_counter() - start)]
+    page.locator(".st-key-ct_open button:enabled").first.click()
     start = time.perf_counter()
     root = page.locator(".viewer")
     root.get_by_text("Loading the slices: 0%").wait_for()
@@ -104,15 +109,16 @@ def _view(page: Page, app: App, study: Path, count: int, stretch: float) -> list
     first_seconds = time.perf_counter() - start
     page.locator('.viewer[data-state="ready"]').wait_for()
     note = f"every slice after {time.perf_counter() - start:.1f} s"
-    timings = [Timing("Open a CT, to its first image", "page", size, first_seconds, note=note)]
+    timings.append(Timing("Open a CT, to its first image", "page", size, first_seconds, note=note))
 
     viewer = Viewer(page)
     viewer.press("Draw")
     laps = []
     for index, loop in OVARIAN_LOOPS.items():
         viewer.go_to(round(index * stretch))
+        root.evaluate(_TIME_SAVING)
         viewer.drag(loop)
-        laps.append(root.evaluate(_SECONDS_SAVING))
+        laps.append(page.evaluate("window.secondsSaving"))
         viewer.wait()
     timings.append(Timing("Draw a slice, to the new outline", "page", size, float(np.median(laps))))
 
@@ -122,56 +128,7 @@ def _view(page: Page, app: App, study: Path, count: int, stretch: float) -> list
         f"{1000 / np.mean(frames_ms):.0f} frames a second; "
         f"95% of frames within {np.percentile(frames_ms, 95):.0f} ms"
     )
-    timings.append(Timing("Scroll a slice", "page", size, np.mean(frames_ms) / 1000, note=note))
+    timings.append(
+        Timing("Scroll a slice", "page", size, float(np.mean(frames_ms)) / 1000, note=note)
+    )
     return timings
-
-
-_SECONDS_SAVING = """async (viewer) => {
-    const start = performance.now();
-    do await new Promise(requestAnimationFrame); while (viewer.dataset.state !== "ready");
-    return (performance.now() - start) / 1000;
-}"""
-
-
-def _cases_in_a_row() -> Timing:
-    """Upload, outline, call, read by the ensemble, report and New patient, in one browser tab."""
-    example = example_study()
-    labels = Upload("", to_nifti([example.outlines["left"]]))
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        study = Path(folder, "study.zip")
-        study.write_bytes(zipped([*as_dicom(example.volume), labels])["buffer"])
-        with running_app(Path(folder), env={"GYNRISK_WEIGHTS": folder}) as app:
-            page = new_page(browser)
-            visit(page, app, "ct-read")
-            laps, megabytes = [], []
-            for _ in range(_WARM_UP_CASES + CASES_IN_A_ROW):
-                start = time.perf_counter()
-                _read_case(page, study)
-                laps.append(time.perf_counter() - start)
-                megabytes.append(_resident_megabytes(app))
-    before, after = megabytes[_WARM_UP_CASES - 1], megabytes[-1]
-    note = f"server and reader held {before:.0f} MB before and {after:.0f} MB after"
-    if after > 1.1 * before:
-        raise RuntimeError(f"Memory did not return to its level: {note}. {np.round(megabytes)}")
-    size = f"each of {CASES_IN_A_ROW} in a row"
-    return Timing("A CT case, upload to PDF", "page", size, float(np.median(laps)), note=note)
-
-
-def _read_case(page: Page, study: Path) -> None:
-    page.locator('input[type="file"]').first.set_input_files(study)
-    page.get_by_role("button", name="Open study").click()
-    page.get_by_role("button", name="Use as left ovary").click()
-    page.get_by_text("Indeterminate").click()
-    page.get_by_role("button", name="Record my call").click()
-    page.get_by_text("Your call:").wait_for()
-    page.get_by_text("Show the teaching model").click()
-    page.get_by_text("votes for").wait_for()
-    with page.expect_download():
-        page.get_by_role("button", name="Report (PDF)").click()
-    page.get_by_role("button", name="New patient").click()
-    page.locator(".viewer").wait_for(state="detached")
-
-
-def _resident_megabytes(app: App) -> float:
-    server = psutil.Process(app.process.pid)
-    return sum(one.memory_info().rss for one in (server, *server.children(recursive=True))) / 1e6

@@ -1,7 +1,10 @@
 """Features and filters against the values that IBSI publishes, within IBSI's own tolerances."""
 
 import csv
+import json
+import re
 from itertools import permutations, product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -189,6 +192,18 @@ def test_features_of_filtered_ct(data, lung):
     response = over_rotations(image, lambda turned: band(turned, "db3", "LLH", "symmetric"))
     values = response[(share >= 0.5) & (image >= -1000) & (image <= 400)]
     assert_within_tolerance(histogram_features(values, 32), STATISTICS, ibsi2(data, "6.B"))
+
+
+def test_all_129_features_of_a_real_sarcoma_equal_mirps(data):
+    path = Path(__file__).parents[1] / "reference/radiomics_mirp.json"
+    theirs = json.loads(path.read_text())["features"]
+    ours = radiomic_features(*load_case(data / "sts-mim-rtstruct/nifti/STS_029", None))
+    expected = {}
+    for name in FEATURE_NAMES:
+        group, feature = re.fullmatch(r"(wavelet_...|[a-z]+)_(.+)", name).groups()
+        prefix = "" if group in ("histogram", "glcm") else f"{group}_"
+        expected[name] = theirs[(prefix + (HISTOGRAM | COOCCURRENCE)[feature]).lower()]
+    assert ours == pytest.approx(expected, rel=1e-3, abs=1e-3)
 
 
 def test_filters_see_the_tissue_around_the_outline_and_mirror_at_the_edge():
