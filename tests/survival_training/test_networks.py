@@ -8,7 +8,7 @@ from core.registry import open_model
 from core.survival.loading import load_model
 from core.survival.metrics import kaplan_meier
 from core.survival.shapley import explain
-from core.survival.training.grid import time_grid
+from core.survival.training.grid import event_intervals, time_grid
 from core.survival.training.networks import _Adam, train
 from core.survival.training.recipes import N_MTLR, mtlr_loss, possible_intervals
 from core.survival.training.sample import Sample
@@ -59,6 +59,15 @@ def test_the_grid_does_not_bias_risk_under_heavy_censoring():
     network, _ = train(quick, sample, cuts, [], lambda: None)
     survival = np.exp(-network.hazards(sample.x)[:, cuts[1:] <= 36].sum(axis=1)).mean()
     assert survival == pytest.approx(kaplan_meier(time, event).survival_at(36), abs=0.015)
+
+
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_the_grid_holds_the_horizons_and_an_event_in_each_interval(decimals):
+    time = np.random.default_rng(0).exponential(60, 80).round(decimals)
+    event = np.ones(80, dtype=bool)
+    cuts = time_grid(time, event, [24, 48, 84], 125)
+    assert {0, 24, 48, 84, 125} <= set(cuts) and len(cuts) > 20
+    assert event_intervals(time, event, cuts).any(axis=0).all()
 
 
 def test_our_adam_takes_the_steps_of_torch():

@@ -72,7 +72,8 @@ def test_validate_recalibrate_and_manage_the_site_model(page, app, tcga, tmp_pat
     ui.visit(page, app, "models")
     card = page.locator(f".st-key-model-{name}")
     card.get_by_role("button", name="Deactivate").click()
-    expect(card.get_by_text("Active", exact=True)).to_have_count(0)
+    expect(card.get_by_role("button", name="Deactivate")).to_have_count(0)
+    ui.settle(page)
     assert active_models(app) == []
     card.get_by_role("button", name="Export").click()
     (tmp_path / "model.zip").write_bytes(exported := ui.download(page, "Export with patient rows"))

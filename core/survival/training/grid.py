@@ -10,16 +10,25 @@ from ..hazards import exposure
 from ..metrics import kaplan_meier
 
 INTERVALS = 24
+MIN_EVENTS_PER_INTERVAL = 3
 
 
 def time_grid(
     time: Floats, event: NDArray[np.bool_], horizons: Sequence[float], limit: float
 ) -> Floats:
-    """Cuts from 0 to `limit`: the horizons, and quantiles of the event times."""
-    within = time[event & (time > 0) & (time < limit)]
-    count = min(INTERVALS, len(within) // 2)
-    quantiles = np.sort(within)[np.arange(1, count + 1) * (len(within) - 1) // max(count, 1)]
-    return np.unique([0, *quantiles, *(one for one in horizons if one < limit), limit])
+    """Cuts from 0 to `limit`: the horizons, and between them quantiles of the event times.
+
+    No interval is left without events if that can be helped, as it would get no hazard at all.
+    """
+    fixed = np.unique([0, *(one for one in horizons if one < limit), limit])
+    events = np.sort(time[event & (time > 0) & (time <= limit)])
+    per_interval = max(len(events) / INTERVALS, MIN_EVENTS_PER_INTERVAL)
+    cuts = list(fixed)
+    for between in np.split(events, np.searchsorted(events, fixed[1:-1], side="right")):
+        if (count := round(len(between) / per_interval)) > 1:
+            quantiles = between[np.arange(1, count) * len(between) // count - 1]
+            cuts.extend(quantiles[quantiles < between[-1]])
+    return np.unique(cuts).astype(float)
 
 
 def event_intervals(time: Floats, event: NDArray[np.bool_], cuts: Floats) -> NDArray[np.bool_]:

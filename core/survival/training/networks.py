@@ -22,7 +22,7 @@ TUNING_FOLDS = 9
 MAX_STEPS = 7340
 STEPS_PER_CHECK = 25
 MAX_TUNING_PATIENTS = 2000
-#: A recipe's L2 penalty is for cohorts of the papers' size. Like a prior, it fades in larger ones.
+#: A recipe's L2 and dropout suit the papers' cohorts. Like a prior, they fade in larger ones.
 PATIENTS_FOR_FULL_PENALTY = 700
 
 Layers = dict[str, Tensor]
@@ -76,7 +76,8 @@ def train(
 
     `check` is called every few steps, so that a job can be cancelled.
     """
-    recipe = replace(recipe, l2=recipe.l2 * min(1, PATIENTS_FOR_FULL_PENALTY / len(sample)))
+    share = min(1, PATIENTS_FOR_FULL_PENALTY / len(sample))
+    recipe = replace(recipe, l2=recipe.l2 * share, dropout=recipe.dropout * share**0.5)
     centre, scale = _input_scaling(sample.x)
     folds = assign_folds(sample.event, TUNING_FOLDS, sample.seed)
 
