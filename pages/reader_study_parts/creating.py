@@ -10,7 +10,7 @@ from core.errors import InputError
 from core.evidence import Evidence
 from pages.shared.access import require_administrator
 from pages.shared.jobs import forget_job, is_running, job_result, start_job
-from pages.shared.layout import download
+from pages.shared.layout import download, guard
 
 JOB, FORM = "reader-study:job", "reader-study:form"
 
@@ -42,7 +42,7 @@ def buttons() -> None:
 
 
 def form() -> None:
-    from core.ct.models.cases import MANIFEST_TEMPLATE, manifest_cases
+    from core.ct.models.cases import MANIFEST_TEMPLATE, LabelledCase, LeftOut, manifest_cases
     from core.ct.reader_study.creation import create_study
 
     require_administrator("make a reader study")
@@ -74,25 +74,24 @@ def form() -> None:
     allowed = grades[model] is not Evidence.TEACHING or st.toggle(
         "Use a teaching model on these cases", key=f"{FORM}:{path}", help=Evidence.TEACHING.meaning
     )
-    details, actions = st.container(), st.container(horizontal=True)
-    start = actions.empty()
-    with actions:
-        download("Blank manifest", MANIFEST_TEMPLATE, "manifest.csv")
-        st.button("Back", on_click=_show_form, args=[False])
-    if not path:
-        return
-    with details:
-        cases, left_out = manifest_cases(Path(path).expanduser())
-        cancers = sum(case.labels["malignant"] for case in cases)
-        st.markdown(f"**{len(cases):,} cases**, {cancers:,} of them malignant or borderline.")
+    cases: list[LabelledCase] = []
+    left_out: list[LeftOut] = []
+    with st.container(), guard():
+        if path:
+            cases, left_out = manifest_cases(Path(path).expanduser())
+            cancers = sum(case.labels["malignant"] for case in cases)
+            st.markdown(f"**{len(cases):,} cases**, {cancers:,} of them malignant or borderline.")
         if left_out:
             st.warning(f"Rows that cannot be used: {len(left_out)}.", icon=":material/warning:")
             rows = [(one.case, one.patient_id, one.reason) for one in left_out]
             st.dataframe(pd.DataFrame(rows, columns=["Case", "Patient", "Reason"]), hide_index=True)
-    if start.button("Make the study", type="primary", disabled=not (name and allowed)):
-        options = {"washout_days": days, "left_out": left_out, "teaching": allowed}
-        start_job(JOB, "training", create_study, name, cases, model, **options)
-        st.rerun()
+    with st.container(horizontal=True):
+        if st.button("Make the study", type="primary", disabled=not (name and cases and allowed)):
+            options = {"washout_days": days, "left_out": left_out, "teaching": allowed}
+            start_job(JOB, "training", create_study, name, cases, model, **options)
+            st.rerun()
+        download("Blank manifest", MANIFEST_TEMPLATE, "manifest.csv")
+        st.button("Back", on_click=_show_form, args=[False])
 
 
 def _model_grades() -> dict[str, Evidence]:

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 from core.ct.reader_study.store import ReaderStudy
 from tests.browser import click, download, free_port, open_tab, running_app, settle, visit
@@ -75,6 +76,20 @@ def test_the_example_has_results_to_show(app, page):
     click(page, "Close it and show the results")
     expect(page.get_by_text("say nothing about radiologists")).to_be_visible()
     expect(page.get_by_role("cell", name="Krippendorff's alpha")).to_have_count(3)
+
+
+def test_the_form_checks_the_case_list_before_a_study_can_be_made(tmp_path):
+    (tmp_path / "cases.csv").write_text("id,image,outline,label\n1,a,b,1\n2,c,d,0\n3,e,f,maybe\n")
+    app = AppTest.from_string("from pages.reader_study import render; render()", default_timeout=60)
+    app.run().button[0].click().run()
+    app.text_input[0].set_value("Trial")
+    app.text_input[1].set_value(str(tmp_path / "absent.csv")).run()
+    assert "Cannot read" in app.error[0].value
+    app.text_input[1].set_value(str(tmp_path / "cases.csv")).run()
+    assert any("**2 cases**, 1 of them" in text.value for text in app.markdown)
+    assert app.dataframe[0].value["Patient"].tolist() == ["3"]
+    assert app.button[2].label == "Make the study" and app.button[2].disabled
+    assert not app.toggle[0].set_value(True).run().button[2].disabled
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -86,11 +87,11 @@ def _cautions(results: Results) -> list[Text]:
 
 
 def _texts(scores: Scores, signed: bool = False) -> dict[str, str]:
-    """A change in a percentage is given in points."""
+    """A change in a percentage is given in points, and no change has no sign."""
     texts = {}
     for name, estimate in scores.items():
         title, spec = MEASURES[name]
-        text = estimate.text(f"+z{spec}" if signed else f"z{spec}")
+        text = re.sub(r"\+(?=[0.]+(?![\d.]))", "", estimate.text(f"{'+' * signed}z{spec}"))
         texts[title] = text.replace("%", " points", 1).replace("%", "") if signed else text
     return texts
 
