@@ -7,12 +7,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from starlette.formparsers import MultiPartParser
+
 from ..errors import describe_fault
 from ..jobs import shut_down
 
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
+    MultiPartParser.spool_max_size = 0  # an upload over 1 MB would otherwise pass through the disk
     if not os.environ.get("GYNRISK_DEBUG"):
         keep_data_out_of_logs()
     try:
