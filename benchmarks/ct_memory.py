@@ -1,5 +1,6 @@
 """Whether the server's memory returns to its level after 50 CT cases in a row. It takes minutes."""
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -39,10 +40,11 @@ def _cases_in_a_row() -> Timing:
                 _read_case(page, study)
                 laps.append(time.perf_counter() - start)
                 megabytes.append(_resident_megabytes(app))
+                print(np.round(megabytes[-1]), file=sys.stderr)
     before, after = megabytes[_WARM_UP_CASES - 1], megabytes[-1]
-    note = f"server and reader held {before:.0f} MB before and {after:.0f} MB after"
-    if after > 1.1 * before:
-        raise RuntimeError(f"Memory did not return to its level: {note}. {np.round(megabytes)}")
+    note = f"server and reader held {sum(before):.0f} MB before and {sum(after):.0f} MB after"
+    if sum(after) > 1.1 * sum(before):
+        raise RuntimeError(f"Memory did not return to its level: {note}.")
     size = f"each of {CASES_IN_A_ROW} in a row"
     return Timing("A CT case, upload to PDF", "page", size, float(np.median(laps)), note=note)
 
@@ -62,6 +64,8 @@ def _read_case(page: Page, study: Path) -> None:
     page.locator(".viewer").wait_for(state="detached")
 
 
-def _resident_megabytes(app: App) -> float:
+def _resident_megabytes(app: App) -> tuple[float, float]:
+    """The server's, and its workers'."""
     server = psutil.Process(app.process.pid)
-    return sum(one.memory_info().rss for one in (server, *server.children(recursive=True))) / 1e6
+    workers = sum(one.memory_info().rss for one in server.children(recursive=True))
+    return server.memory_info().rss / 1e6, workers / 1e6

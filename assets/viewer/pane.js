@@ -34,6 +34,7 @@ class Pane {
     this.height = this.canvas.clientHeight;
     this.canvas.width = Math.round(this.width * devicePixelRatio);
     this.canvas.height = Math.round(this.height * devicePixelRatio);
+    this.painted = "";
   }
 
   // From points to CSS pixels in the canvas.
@@ -73,6 +74,19 @@ class Pane {
 
   draw() {
     if (!this.width || !this.height) return;
+    const { viewer, study } = this;
+    const rulers = [...(viewer.show.outlines ? viewer.diameters : []), ...study.rulers]
+      .filter((ruler) => ruler.axis === this.axis && ruler.index === this.index);
+    const loops = this.axis === 0 && [study.unsavedEdits.length, viewer.loop && [viewer.loop.points.length, this.pointer]];
+    // Without a graphics card, painting is most of a frame, and scrolling changes one pane of three.
+    const state = JSON.stringify([this.greyState, this.camera, viewer.updates, viewer.show, rulers, loops]);
+    if (state !== this.painted) this.paint(rulers);
+    this.painted = state;
+    this.placeCrosshair();
+    this.writeLabels();
+  }
+
+  paint(rulers) {
     const { context, viewer } = this;
     const toCanvas = new DOMMatrix().scale(devicePixelRatio);
     context.setTransform(toCanvas);
@@ -82,25 +96,26 @@ class Pane {
     context.drawImage(this.greyPlane(), -0.5, -0.5);
     if (viewer.show.heat && this.axis === 0) viewer.heatMaps.forEach((map) => this.drawHeat(map));
     context.setTransform(toCanvas);
-    this.drawCrosshair();
     if (viewer.show.outlines) {
       for (const outline of viewer.outlines) {
         const estimated = this.axis === 0 && outline.drawn && !outline.drawn.includes(this.index);
         this.stroke(this.edgesOf(outline), outline.colour, estimated ? 1 : this.axis ? 1.3 : 2);
       }
     }
-    const rulers = [...(viewer.show.outlines ? viewer.diameters : []), ...this.study.rulers];
-    rulers.filter((ruler) => ruler.axis === this.axis && ruler.index === this.index).forEach((ruler) => this.drawRuler(ruler));
+    rulers.forEach((ruler) => this.drawRuler(ruler));
     if (this.axis === 0) this.drawLoops();
-    this.writeLabels();
+  }
+
+  get greyState() {
+    const { token, missing, window } = this.study;
+    return [token, this.index, window.level, window.width, missing.size].join();
   }
 
   // The windowed slice, redrawn only when the slice, the window or the voxels have changed.
   greyPlane() {
-    const { hu, greys, shape, strides, token, missing, window } = this.study;
-    const state = [token, this.index, window.level, window.width, missing.size].join();
-    if (state === this.planeState) return this.plane;
-    this.planeState = state;
+    const { hu, greys, shape, strides } = this.study;
+    if (this.planeState === this.greyState) return this.plane;
+    this.planeState = this.greyState;
     const [columns, rows, step] = [shape[this.across], shape[this.down], strides[this.across]];
     if (this.image?.width !== columns || this.image.height !== rows) {
       this.image = new ImageData(columns, rows);
@@ -154,16 +169,11 @@ class Pane {
   }
 
   // Ticks at the edges show where the other two views cut this one, and leave the image clear.
-  drawCrosshair() {
+  placeCrosshair() {
     const { position } = this.study;
     const { x, y } = this.matrix.transformPoint({ x: position[this.across], y: position[this.down] });
-    const { context, width, height } = this;
-    const reach = this.axis === this.study.largeAxis ? 0.08 : 0.16;
-    context.fillStyle = "rgb(170 225 200 / 70%)";
-    for (const start of [0, 1 - reach]) {
-      context.fillRect(start * width, Math.round(y), reach * width, 1);
-      context.fillRect(Math.round(x), start * height, 1, reach * height);
-    }
+    this.element.querySelector(".tick.across").style.top = `${Math.round(y)}px`;
+    this.element.querySelector(".tick.down").style.left = `${Math.round(x)}px`;
   }
 
   drawRuler({ from, to, colour = RULER_COLOUR }) {

@@ -1,4 +1,4 @@
-// Streamlit sends each chosen file on its own and redraws its list each time, which takes minutes for
+// Streamlit sends each chosen file on its own and redraws its list each time, which is slow for
 // a long series. So many files, or a dropped folder, are handed to its uploader as one parcel: a mark,
 // a line of JSON with each file's name and size, and their contents. A Blob joins them with no copy.
 

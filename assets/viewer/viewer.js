@@ -14,7 +14,7 @@ const HINTS = {
 
 class Viewer {
   constructor(root) {
-    Object.assign(this, { root, tool: "point", loop: null, frame: 0, show: { outlines: true, heat: true } });
+    Object.assign(this, { root, tool: "point", loop: null, frame: 0, updates: 0, show: { outlines: true, heat: true } });
     this.panes = PLANES.map((_, axis) => {
       const element = this.find(".pane-template").content.firstElementChild.cloneNode(true);
       this.find(".panes").append(element);
@@ -44,6 +44,7 @@ class Viewer {
     study.jumpedTo = data.jumpTo;
     Object.assign(this, {
       sendEdits,
+      updates: this.updates + 1,
       editing: data.editing,
       diameters: data.diameters,
       outlines: data.outlines.map(decodeOutline),

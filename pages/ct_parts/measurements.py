@@ -28,7 +28,7 @@ def show_sizes(series: OpenSeries, side: str, measured: Measurements) -> None:
     with st.container(border=True, key=f"ct_sizes_{side}"):
         st.html(_FIT_THREE_NUMBERS)
         st.header(measured.name, anchor=False)
-        row = st.container(horizontal=True, horizontal_alignment="distribute")
+        row = st.container(horizontal=True, horizontal_alignment="distribute", width=460)
         row.metric("Longest axial", f"{measured.longest_axial_mm:.0f} mm", width="content")
         digits = 1 if measured.volume_ml < 100 else 0
         row.metric("Volume", f"{measured.volume_ml:,.{digits}f} mL", width="content")

@@ -38,7 +38,7 @@ class Upload:
     """A file held in memory. Its name is only ever shown, never used as a path."""
 
     name: str
-    data: bytes = field(repr=False)
+    data: bytes | memoryview = field(repr=False)
 
 
 Source = str | os.PathLike[str] | Upload

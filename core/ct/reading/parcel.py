@@ -11,13 +11,16 @@ MAX_INDEX_BYTES = 16 * 2**20
 
 
 def unpacked(upload: Upload) -> list[Upload]:
-    """The files in a parcel. Any other upload stands for itself."""
-    data = upload.data
-    if not data.startswith(MARK.encode()):
+    """The files in a parcel. Any other upload stands for itself.
+
+    The files are views of one block, which goes back to the system whole; many copies would not.
+    """
+    data = memoryview(upload.data)
+    if data[: len(MARK)] != MARK.encode():
         return [upload]
     with reading(upload.name):
-        start = data.index(b"\n", len(MARK), MAX_INDEX_BYTES) + 1
-        index = json.loads(data[len(MARK) : start])
+        line = bytes(data[len(MARK) : MAX_INDEX_BYTES]).partition(b"\n")[0]
+        index, start = json.loads(line), len(MARK) + len(line) + 1
         check_count(len(index))
         sizes = [size for _, size in index]
         if min(sizes, default=0) < 0 or start + sum(sizes) != len(data):
