@@ -6,6 +6,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,9 @@ def for_a_region(seconds: float, women: int) -> str:
     return f"{seconds * 15_000_000 / women / 60:.0f} minutes for 15 million, in proportion"
 
 
-def pandas_scores(events: pd.DataFrame, dataset: Dataset, data: TrainingSet, ebm) -> pd.DataFrame:
+def pandas_scores(
+    events: pd.DataFrame, dataset: Dataset, data: TrainingSet, ebm: Any
+) -> pd.DataFrame:
     """The usual way: for each month, group the window's events, then call predict_proba."""
     variables = dataset.variables
     names = {variable.code: variable.name for variable in data.inputs}
@@ -85,7 +88,7 @@ def pandas_scores(events: pd.DataFrame, dataset: Dataset, data: TrainingSet, ebm
         age = ((day - at_risk["birth"]).dt.days // 365.25).rename("age").to_frame()
         features = age.join(summary).join(counts.rename(columns=names))
         matrix = features.reindex(columns=list(data.medians)).to_numpy(np.float32)
-        fill = np.float32([m if "." in name else 0 for name, m in data.medians.items()])
+        fill = np.array([m if "." in name else 0 for name, m in data.medians.items()], np.float32)
         score = ebm.predict_proba(np.where(np.isnan(matrix), fill, matrix))[:, 1]
         months.append(pd.DataFrame({"subject_id": age.index, "date": day, "score": score}))
     return pd.concat(months)

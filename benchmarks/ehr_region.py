@@ -35,4 +35,7 @@ def run() -> list[Timing]:
         ("open a trajectory", "Python", f"one of {women:,} women", opening, "without its figure"),
         ("worklist", "Python", f"{women:,} women", listing, ""),
     ]
-    return [Timing(f"Early warning: {name}", *rest, note=text) for name, *rest, text in rows]
+    return [
+        Timing(f"Early warning: {name}", interface, given, seconds, note=text)
+        for name, interface, given, seconds, text in rows
+    ]
