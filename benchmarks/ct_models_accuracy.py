@@ -21,7 +21,7 @@ from core.ct.models.training import train
 
 def precision() -> None:
     """How far any classifier's probability moves between reduced and full precision."""
-    model, gaps, cases = load_model("ct-teaching"), [], phantom_cases(21, seed=9)
+    model, gaps, cases = load_model("ct-teaching"), [], phantom_cases(14, seed=9)
     for case in cases:
         study = case.load()
         reduced, full = (

@@ -109,6 +109,8 @@ def row_label(row: Result) -> str:
 
 def auc_text(row: Result) -> str:
     values = np.array([row["test_auc"], row["test_auc_low"], row["test_auc_high"]], float)
+    if values[1] == values[2]:  # DeLong's variance is 0, which is no sign of certainty
+        return f"{values[0]:.2f} (no interval: too few cases)"
     return Estimate(*values).text()
 
 
