@@ -68,9 +68,13 @@ class Job:
         """Stop at the next progress report; a process that makes none is ended."""
         self._cancelled.set()
         if not self._future.cancel() and not self.done:
-            timer = threading.Timer(_SECONDS_TO_STOP, lambda: self._worker and self._worker.stop())
+            timer = threading.Timer(_SECONDS_TO_STOP, self._end_worker)
             timer.daemon = True
             timer.start()
+
+    def _end_worker(self) -> None:
+        if worker := self._worker:
+            worker.stop()
 
     def _report(self, fraction: float, message: str) -> None:
         if self._cancelled.is_set():

@@ -20,6 +20,7 @@ def _draw_stage(form: Form) -> None:
         width="stretch",
         persist_state="session",
     )
+    assert edition
     stage, local = form.choice(FIGO_STAGE, SUBSTAGES[edition]), None
     if stage and FIGO_STAGE.defers(stage):
         local = form.choice(LOCAL_STAGE, LOCAL_EXTENTS)

@@ -68,7 +68,7 @@ def current_policy() -> Policy | None:
     """None on one user's own machine. Edits to the lists take effect at once."""
     path = policy_path()
     try:
-        return path and _parsed(path.read_bytes())
+        return _parsed(path.read_bytes()) if path else None
     except (OSError, ValueError, TypeError, AttributeError) as error:
         reason = str(error).removeprefix("Policy.__init__() ")
         raise InputError(f"The access file {path} cannot be used: {reason}.") from None

@@ -86,7 +86,7 @@ def score_by_each(
     mapping: ColumnMapping,
     progress: Progress = silent,
 ) -> list[pd.DataFrame]:
-    scores = []
+    scores: list[pd.DataFrame] = []
     for model in models:
         progress(len(scores) / len(models), f"Scoring {model.outcome.survival.lower()}")
         scores.append(score_table(model, table, mapping))

@@ -1,6 +1,6 @@
 """A patient's form, drawn from field declarations. Entries are kept as the text that was given."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,14 +61,13 @@ class Form:
         label = escape(declared.label) + " (required)" * declared.required
         shown = [*options] if declared.required else [*options, UNKNOWN]
         common = self._options(declared) | {"format_func": _capitalised}
-        widget: Callable[..., Any]
         if sum(len(option) + 5 for option in shown) <= 36:
-            widget, more = st.segmented_control, {"width": "stretch"}
+            chosen = st.segmented_control(label, shown, width="stretch", **common)
         else:
             hint = "Choose" if declared.required else "Unknown"
-            widget, more = st.selectbox, {"index": None, "placeholder": hint}  # type: ignore[dict-item]
-        self.entries[declared.name] = widget(label, shown, **common, **more)
-        return self.entries[declared.name]
+            chosen = st.selectbox(label, shown, index=None, placeholder=hint, **common)
+        self.entries[declared.name] = chosen
+        return chosen
 
     def entry_key(self, name: str) -> str:
         return f"{self.patient_key}:entry:{name}"

@@ -6,7 +6,7 @@ from core.lessons.slices import FALSE_ALARM_SHARES, VISIBLE_SHARES, slice_lesson
 from core.reports import Chart, Grid
 from pages.shared.reports import show_blocks
 
-_lesson = st.cache_resource(slice_lesson, max_entries=64, show_spinner="Training the classifiers")
+_lesson = st.cache_resource(max_entries=64, show_spinner="Training the classifiers")(slice_lesson)
 
 
 def render() -> None:
