@@ -36,7 +36,7 @@ def render() -> None:
     for tool in dict.fromkeys([*_TOOLS, *(bundle.tool for bundle in bundles)]):
         if members := [bundle for bundle in bundles if bundle.tool == tool]:
             st.header(escape(_TOOLS.get(tool, tool)), anchor=False)
-            for bundle in sorted(members, key=lambda one: (one.name not in active, one.evidence)):
+            for bundle in sorted(members, key=lambda one: one.evidence is not Evidence.SITE):
                 _card(bundle, is_active=bundle.name in active, may_change=may_change)
 
 
@@ -83,7 +83,9 @@ def _export(bundle: Bundle, may_change: bool) -> None:
     if not bundle.holds_patient_rows:
         button("Export", "tertiary")
     elif may_change:
-        with st.popover("Export", icon=":material/download:", type="tertiary"):
+        with st.popover(
+            "Export", icon=":material/download:", type="tertiary", key=f"share:{bundle.name}"
+        ):
             st.markdown(
                 "This model holds rows derived from patients. "
                 "Share it only as you would share their data."

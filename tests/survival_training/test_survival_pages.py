@@ -75,15 +75,15 @@ def test_validate_recalibrate_and_manage_the_site_model(page, app, tcga, tmp_pat
     expect(card.get_by_role("button", name="Deactivate")).to_have_count(0)
     ui.settle(page)
     assert active_models(app) == []
-    card.get_by_role("button", name="Export").click()
-    (tmp_path / "model.zip").write_bytes(exported := ui.download(page, "Export with patient rows"))
-    page.keyboard.press("Escape")
+    with page.expect_download() as download:
+        card.get_by_role("button", name="Export").click()
+    download.value.save_as(tmp_path / "model.zip")
     card.get_by_role("button", name="Delete").click()
     ui.click(page, "Delete for good")
     expect(card).to_have_count(0)
 
     page.get_by_text("Import a model").click()
-    (tmp_path / "cut.zip").write_bytes(exported[:2000])
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "model.zip").read_bytes()[:2000])
     ui.upload(page, tmp_path / "cut.zip")
     expect(page.get_by_text("not a model bundle, or it is damaged")).to_be_visible()
     ui.upload(page, tmp_path / "model.zip")
