@@ -25,6 +25,8 @@ from .sample import assign_folds, fill_gaps
 from .study import Study, Trained
 
 MAX_THREADS = 4
+#: Each fit holds its own copies of the table, so a larger one than this gets two threads.
+LARGE_TABLE_CELLS = 1_000_000
 PERMUTATIONS = 5
 MAX_PERMUTED_PATIENTS = 1000
 #: A difference must be this large, as well as beyond chance, to count as clear.
@@ -60,7 +62,7 @@ def compare(
     cohort: Cohort, protocol: Protocol, options: Options, progress: Progress = silent
 ) -> Comparison:
     """Fit every model to each fold's complement, to 70% of patients, and to all of them."""
-    work = _Work(progress)
+    work = _Work(progress, 2 if cohort.values.size > LARGE_TABLE_CELLS else MAX_THREADS)
     study = Study(cohort, protocol, options, work.check)
     kinds = [kind for kind in MODEL_TITLES if kind in options.models]
     folds = assign_folds(cohort.event, options.folds, options.seed)
@@ -195,11 +197,11 @@ def _permuted(
 class _Work:
     """Fits that run side by side, a core each, under one progress bar."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, threads: int) -> None:
         self._progress, self._message = progress, "Starting"
         self._total = self._done = 0
         self._stopped = False
-        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, threads))
 
     def check(self) -> None:
         if self._stopped:
