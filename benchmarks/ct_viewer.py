@@ -30,6 +30,9 @@ _SCROLL = """async (canvas, frames) => {
     }
     return times.slice(1).map((time, frame) => time - times[frame]);
 }"""
+_UNTIL_FIRST_IMAGE = """async (hint) => {
+    while (/^$|: 0%$/.test(hint.textContent)) await new Promise(requestAnimationFrame);
+}"""
 # From letting go of the pen until the viewer has the server's outline.
 _TIME_SAVING = """(viewer) => {
     const reach = async (state) => {
@@ -104,8 +107,7 @@ def _view(page: Page, app: App, study: Path, count: int, stretch: float) -> list
     page.locator(".st-key-ct_open button:enabled").first.click()
     start = time.perf_counter()
     root = page.locator(".viewer")
-    root.get_by_text("Loading the slices: 0%").wait_for()
-    root.get_by_text("Loading the slices: 0%").wait_for(state="hidden")
+    root.locator(".hint").evaluate(_UNTIL_FIRST_IMAGE)
     first_seconds = time.perf_counter() - start
     page.locator('.viewer[data-state="ready"]').wait_for()
     note = f"every slice after {time.perf_counter() - start:.1f} s"

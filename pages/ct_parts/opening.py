@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import streamlit as st
 
@@ -127,7 +128,7 @@ def _load_example() -> None:
 
 def _describe(volume: Volume) -> str:
     """Whose images these are, so that she can see that the right study is open."""
-    header = volume.source.header if volume.source else {}
+    header: Any = volume.source.header if volume.source else {}
     date = str(header.get("StudyDate") or "")
     slice_mm, _, pixel_mm = volume.grid.spacing_mm
     parts = (

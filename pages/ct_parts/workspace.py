@@ -36,9 +36,9 @@ class OpenSeries:
     def __init__(self, volume: Volume, example: Phantom | None = None) -> None:
         self.volume = volume
         self.is_example = example is not None
+        given = example.outlines if example else {}
         self.drawings = {
-            side: Drawing(volume, f"{side.title()} ovary", example and example.outlines[side])
-            for side in SIDES
+            side: Drawing(volume, f"{side.title()} ovary", given.get(side)) for side in SIDES
         }
         self.edits_applied = 0
         # A rerun starts before the one it replaces has stopped, and both may hold the same edit.

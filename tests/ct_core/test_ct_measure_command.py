@@ -59,7 +59,7 @@ def test_a_manifest_keeps_the_place_of_each_bad_row(cli, folder):
     table = rows(result.out)
     assert result.status == 1 and "2 of 4 cases" in result.err
     assert [row["patient_id"] for row in table] == ["001", "002", "003", "004"]
-    assert [row["median_hu"] for row in table] == ["", "-100.0", "", "300.0"]
+    assert [row["median_hu"] for row in table] == ["", "-100", "", "300"]
     assert "no file" in table[0]["problem"] and table[2]["problem"] == "Row 4 has no image."
     listed = json.loads(cli("ct", "measure", folder / "cases.csv", "--json").out)
     assert [bool(case["problem"]) for case in listed] == [True, False, True, False]
