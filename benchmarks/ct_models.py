@@ -102,7 +102,7 @@ def _backbone(name: str, studies: dict[str, Study], seeded: bool) -> tuple[float
         note = f"{eager_seconds / seconds:.1f}× PyTorch eager ({eager_seconds:.1f} s)"
         timings.append(
             Timing(
-                f"CT slices, {BACKBONES[name].label}",
+                f"CT slices, {BACKBONES[name].label}, one pass",
                 "Python",
                 size,
                 seconds,
@@ -118,17 +118,15 @@ def _whole_read(studies: dict[str, Study], eager_seconds: dict[str, float]) -> l
     """With its ranges lifted, the teaching model does all its work on a sarcoma too."""
     bundle = load_model("ct-teaching").bundle
     model = load_model(replace(bundle, settings=bundle.settings | {"ranges": {}}))
-    return [
-        Timing(
-            READ,
-            "Python",
-            size,
-            median_seconds(partial(read, model, *studies[size], teaching=True), 3, warm_up=False),
-            "the backbones alone in PyTorch eager",
-            sum(eager_seconds[name] for name in model.backbones),
-        )
-        for size in studies
-    ]
+    eager = sum(eager_seconds[name] for name in model.backbones)
+    peer = "the backbones alone in PyTorch eager", eager
+    timings = []
+    for size, study in studies.items():
+        action = partial(read, model, *study, teaching=True)
+        full = median_seconds(partial(action, full_precision=True), 1, warm_up=not timings)
+        note = f"{full:.1f} s with every backbone in full precision"
+        timings.append(Timing(READ, "Python", size, median_seconds(action, 3, False), *peer, note))
+    return timings
 
 
 def _command(folder: Path) -> list[Timing]:

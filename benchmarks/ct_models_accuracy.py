@@ -14,30 +14,27 @@ from benchmarks.harness import test_data
 from core.ct.models.cases import manifest_cases
 from core.ct.models.model import load_model
 from core.ct.models.reading import read
-from core.ct.models.results import Read
+from core.ct.models.results import NetworkRead
 from core.ct.models.teaching import phantom_cases
 from core.ct.models.training import train
 
 
 def precision() -> None:
-    """How far any classifier's probability moves between reduced and full precision."""
-    model, gaps, cases = load_model("ct-teaching"), [], phantom_cases(14, seed=9)
+    """How far any classifier's probability lies from its value in full precision."""
+    model, cases, gaps = load_model("ct-teaching"), phantom_cases(21, seed=10), []
     for case in cases:
         study = case.load()
-        reduced, full = (
-            _votes(read(model, *study, known_tumour=True, full_precision=full))
-            for full in (False, True)
-        )
-        gaps += np.abs(np.subtract(reduced, full)).tolist()
+        quick, full = (read(model, *study, full_precision=full) for full in (False, True))
+        for one, other in zip(quick.networks, full.networks, strict=True):
+            gaps.append(np.abs(np.subtract(_votes(one), _votes(other))).max())
     print(
-        f"{len(gaps)} probabilities of {len(cases)} VOIs: "
-        f"median gap {np.median(gaps):.4f}, largest {max(gaps):.4f}"
+        f"{len(gaps)} backbone reads of {len(cases)} VOIs: largest gap {max(gaps):.4f}, "
+        f"{gaps.count(0)} repeated in full precision"
     )
 
 
-def _votes(result: Read) -> list[float]:
-    answers = (answer for network in result.networks for answer in network.answers.values())
-    return [vote.probability for answer in answers for vote in answer.votes]
+def _votes(network: NetworkRead) -> list[float]:
+    return [vote.probability for answer in network.answers.values() for vote in answer.votes]
 
 
 def shuffled(cache: Path | None = None) -> None:

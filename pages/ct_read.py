@@ -58,12 +58,10 @@ def render() -> None:
 
 
 def _viewer(series: OpenSeries, reads: dict[str, Read]) -> None:
-    images, below = st.container(), st.container(horizontal=True, vertical_alignment="center")
+    images, below = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
     overlays = {}
     if choices := answers.overlay_choices(reads):
-        chosen = below.selectbox(
-            "Slice scores and heat map", list(choices), width=260, label_visibility="collapsed"
-        )
+        chosen = below.selectbox("Slice scores and heat map", list(choices), width=260)
         below.caption(
             "Click a bar to go to its slice. The heat map shows what raised that slice's score.",
             width="stretch",
@@ -100,7 +98,7 @@ def _reasons(reads: list[Read]) -> None:
 def _reports(series: OpenSeries, reads: dict[str, Read], entries: Entries) -> None:
     findings = [
         Finding(outline, reads.get(side), series.own_calls[side], entries.roma())
-        for side, outline in series.outlines.items()
+        for side, outline in sorted(series.outlines.items(), reverse=True)
     ]
     for finding in findings:
         series.measure(finding.outline)  # An outline that cannot be measured is refused here.

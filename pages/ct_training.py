@@ -86,7 +86,7 @@ def _offer_training(cases: list[LabelledCase], left_out: list[LeftOut]) -> None:
     known = Counter(
         one.name for case in cases for one in FIELDS if getattr(case.clinical, one.name)
     )
-    st.caption(f"Known: {listed(f'{one.label} for {known[one.name]:,}' for one in FIELDS)}.")
+    st.caption(" ".join(f"{one.label} is given for {known[one.name]:,}." for one in FIELDS))
     if left_out:
         st.warning(f"Rows that cannot be used: {len(left_out)}.", icon=":material/warning:")
         rows = [(one.case, one.patient_id, one.reason) for one in left_out]

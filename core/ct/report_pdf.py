@@ -100,7 +100,7 @@ def _answers(read: Read) -> list[Block]:
         return blocks
     answers = [
         {
-            "Question": answer.title,
+            "Finding": ENDPOINTS[answer.endpoint].positive,
             "Probability (range)": answer.text,
             "Call": answer.call,
             "Training cases positive": f"{answer.base_rate:.0%}",

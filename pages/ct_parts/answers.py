@@ -28,9 +28,10 @@ def show_answers(read: Read) -> None:
     for answer in sorted(read.answers.values(), key=lambda one: one.endpoint == "eaoc"):
         with st.container(gap=None):
             st.metric(answer.title, percent(answer.probability))
+            ends = " to ".join(dict.fromkeys(map(percent, (answer.low, answer.high))))
             st.caption(
-                f"**{answer.call}**, by {answer.source}. Range: {percent(answer.low)} to "
-                f"{percent(answer.high)}. Training cohort: {answer.base_rate:.0%}."
+                f"**{answer.call}**, by {answer.source}. Range: {ends}. "
+                f"Training cohort: {answer.base_rate:.0%}."
             )
     if (
         "tumour" in read.answers
@@ -52,10 +53,9 @@ def show_votes(read: Read) -> None:
         for endpoint, answer in network.answers.items()
     }
     if rows:
-        st.table(pd.DataFrame(dict(sorted(rows.items()))).T, border="horizontal")
+        _vote_table(dict(sorted(rows.items())), "Slice network")
     if read.ensemble:
-        votes = {"Radiomics ensemble: Malignant": _votes(read.ensemble.answer)}
-        st.table(pd.DataFrame(votes).T, border="horizontal")
+        _vote_table({"Malignant": _votes(read.ensemble.answer)}, "Radiomics ensemble")
     st.caption("▲ votes for, ▽ against. The classifier in bold was chosen in training.")
 
 
@@ -110,6 +110,11 @@ def _coarse(heat: np.ndarray) -> np.ndarray:
         for size, cells in zip(heat.shape, np.minimum(heat.shape, _HEAT_CELLS), strict=True)
     )
     return heat[np.ix_(rows, columns)]
+
+
+def _vote_table(rows: dict[str, dict[str, str]], title: str) -> None:
+    frame = pd.DataFrame([{title: name} | votes for name, votes in rows.items()])
+    st.table(frame, border="horizontal", hide_index=True)
 
 
 def _votes(answer: Answer) -> dict[str, str]:

@@ -28,13 +28,12 @@ def choose_model(series: OpenSeries) -> CtModel | None:
         raise InputError("No CT model is installed. Train one, or add one on the Models page.")
     active = active_names()
     bundles.sort(key=lambda one: (one.name not in active, one.evidence is not Evidence.TEACHING))
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
             "Model",
             [bundle.name for bundle in bundles],
             key=workspace().key("model"),
             persist_state="session",
-            label_visibility="collapsed",
             width=260,
         )
         model = load_model(name)

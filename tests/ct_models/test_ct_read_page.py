@@ -95,9 +95,9 @@ def test_from_upload_to_report_without_weights_and_then_with_them(
         texts = " ".join(item.value for item in report.iterall() if item.keyword == "TextValue")
         assert report.PatientID == "A" and "Indeterminate" in texts
 
-        # Fat beside the mass is nothing like an ovary that the model has seen.
+        # A speck beside the mass is nothing like an ovary that the model has seen.
         viewer.press("Delete")
-        viewer.outline({slices.start + middle: [(2, 2), (2, 4), (4, 4), (4, 2)] * 2})
+        viewer.outline({slices.start + middle: [(12, 4), (12, 14), (22, 14), (22, 4)]})
         expect(probabilities(page, "left")).to_have_count(0)
         click(page, "Read again")
         expect(page.get_by_text("unlike the model's training data")).to_be_visible()

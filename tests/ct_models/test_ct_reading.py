@@ -73,18 +73,17 @@ def test_slice_scores_and_heat_maps_lie_on_the_outline(reads, example):
     assert not network.heat_map("tumour", 0).any()
 
 
-def test_reduced_precision_stays_within_two_points(reads, model, example):
-    full = read(
-        model,
-        example.volume,
-        example.outlines["left"],
-        CLINICAL,
-        backbones=["resnet50"],
-        full_precision=True,
-    )
-    for endpoint, answer in full.answers.items():
-        quick = [vote.probability for vote in reads["left"].answers[endpoint].votes]
-        assert quick == pytest.approx([vote.probability for vote in answer.votes], abs=0.02)
+def test_reduced_precision_stays_within_two_points(model, pretrained):
+    """In bfloat16 alone, some of these probabilities are off by more."""
+    for case in phantom_cases(4, seed=9):
+        quick, full = (
+            read(model, *case.load(), backbones=[pretrained], full_precision=full).answers
+            for full in (False, True)
+        )
+        assert quick.keys() == full.keys()
+        for endpoint, answer in full.items():
+            votes = [vote.probability for vote in quick[endpoint].votes]
+            assert votes == pytest.approx([vote.probability for vote in answer.votes], abs=0.02)
 
 
 def test_the_ensemble_needs_no_weights_and_reads_new_phantoms(model, no_weights):

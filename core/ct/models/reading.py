@@ -16,6 +16,7 @@ from .backbones import BACKBONES
 from .classifiers.stored import LABELS
 from .clinical import Clinical
 from .description import auc_text, beats_chance, candidate_label, row_label
+from .endpoints import SLICE_ENDPOINTS
 from .ensemble.features import NAMES, feature_label, feature_row, value_text
 from .ensemble.model import Ensemble
 from .ensemble.unet import UNet
@@ -44,6 +45,7 @@ def read(
 
     EAOC is answered only if the model calls a tumour, or `known_tumour` says that it is one.
     `backbones` limits the networks that run; any without weights is left out and named.
+    A backbone runs again in full precision where rounding could move one of its probabilities.
     """
     require_consent(model.grade, teaching=teaching or volume.simulated)
     if absent := set(backbones or ()) - set(model.backbones):
@@ -61,14 +63,21 @@ def read(
     if refusals := domain.refusals(found, model.bundle.settings["ranges"]):
         return replace(result, refusals=tuple(refusals))
 
-    networks, ensemble = [], None
-    for number, name in enumerate(name for name in wanted if name not in missing):
+    def merit(name: str, endpoint: str = "tumour") -> float:
+        return model.networks[name].hybrids[endpoint].merit
+
+    networks: list[NetworkRead] = []
+    ask_eaoc: bool | None = known_tumour or None
+    present = [name for name in wanted if name not in missing]
+    for number, name in enumerate(sorted(present, key=merit, reverse=True)):
         step = partial(progress, number / (len(wanted) + 1))
         network, reasons = _read_network(
-            model, name, voi, volume.grid.shape[1:], full_precision, step
+            model, name, voi, volume.grid.shape[1:], ask_eaoc, full_precision, step
         )
         networks.append(network)
         refusals += reasons
+        ask_eaoc = known_tumour or networks[0].answers["tumour"].positive
+    ensemble = None
     if model.ensemble:
         progress(len(wanted) / (len(wanted) + 1), "Computing the radiomic features")
         ensemble, reasons = _read_ensemble(
@@ -78,7 +87,10 @@ def read(
     if refusals:
         return replace(result, refusals=tuple(refusals))
 
-    networks, answers = _headline(model, networks, known_tumour)
+    answers = {
+        endpoint: max(networks, key=lambda one: merit(one.backbone, endpoint)).answers[endpoint]
+        for endpoint in (networks[0].answers if networks else ())
+    }
     if ensemble:
         answers["malignant"] = ensemble.answer
     return replace(
@@ -104,35 +116,16 @@ def _cautions(model: CtModel, answers: dict[str, Answer]) -> tuple[str, ...]:
     return tuple(cautions)
 
 
-def _headline(
-    model: CtModel, networks: list[NetworkRead], known_tumour: bool
-) -> tuple[list[NetworkRead], dict[str, Answer]]:
-    """The networks, best first, and each endpoint's answer from its best network."""
-    if not networks:
-        return [], {}
-
-    def ranked(endpoint: str) -> list[NetworkRead]:
-        return sorted(
-            networks, key=lambda one: -model.networks[one.backbone].hybrids[endpoint].merit
-        )
-
-    answers = {endpoint: ranked(endpoint)[0].answers[endpoint] for endpoint in networks[0].answers}
-    if not (known_tumour or answers["tumour"].positive):
-        answers.pop("eaoc", None)
-        for one in networks:
-            for by_endpoint in (one.answers, one.slice_scores, one.evidence_maps):
-                by_endpoint.pop("eaoc", None)
-    return ranked("tumour"), answers
-
-
 def _read_network(
     model: CtModel,
     name: str,
     voi: Voi,
     slice_shape: tuple[int, int],
+    ask_eaoc: bool | None,
     full_precision: bool,
     announce: Callable[[str], None],
 ) -> tuple[NetworkRead, list[str]]:
+    """With `ask_eaoc` None, this network's own call decides whether EAOC is asked."""
     from .slices.runtime import is_converted, runtime
 
     network, backbone = model.networks[name], BACKBONES[name]
@@ -145,16 +138,21 @@ def _read_network(
         if is_converted(name)
         else f"Preparing {backbone.label} for this computer, which happens only once"
     )
-    maps = runtime(name, full_precision=full_precision).maps(
-        voi.frames(model.window, backbone.side)
-    )
+    engine = runtime(name, full_precision=full_precision)
+    maps = engine.maps(voi.frames(model.window, backbone.side))
     features = maps.mean(axis=(2, 3))
-    answers, scores, evidence = {}, {}, {}
-    for endpoint, hybrid in network.hybrids.items():
+    answers: dict[str, Answer] = {}
+    scores, evidence = {}, {}
+    for endpoint in (one for one in SLICE_ENDPOINTS if one in network.hybrids):
+        if answers and not (answers["tumour"].positive if ask_eaoc is None else ask_eaoc):
+            break
+        hybrid = network.hybrids[endpoint]
         scores[endpoint] = hybrid.head.scores(features)
+        profile = score_profile(scores[endpoint], voi.positions)
+        if engine.reduced and hybrid.is_fragile(profile):
+            return _read_network(model, name, voi, slice_shape, ask_eaoc, True, announce)
         evidence[endpoint] = hybrid.head.evidence_maps(maps)
-        probabilities = hybrid.probabilities(score_profile(scores[endpoint], voi.positions)[None])
-        votes = {kind: rows[0] for kind, rows in probabilities.items()}
+        votes = {kind: rows[0] for kind, rows in hybrid.probabilities(profile[None]).items()}
         answers[endpoint] = _answer(endpoint, name, votes, hybrid.selected, hybrid.base_rate)
     reasons = network.appearance.refusals(features, backbone.label)
     return NetworkRead(name, answers, scores, evidence, voi, slice_shape), reasons

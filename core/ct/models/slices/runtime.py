@@ -28,12 +28,11 @@ class Runtime:
 
     def __init__(self, file: Path, full_precision: bool) -> None:
         core = openvino.Core()
-        reduced = not full_precision and "BF16" in core.get_property(
-            "CPU", "OPTIMIZATION_CAPABILITIES"
-        )
+        capabilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.reduced = not full_precision and "BF16" in capabilities
         settings: dict[str, Any] = {
             "PERFORMANCE_HINT": "THROUGHPUT",
-            "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if self.reduced else "f32",
             "ENABLE_CPU_PINNING": False,
         }
         limit = os.environ.get("OMP_NUM_THREADS", "")
