@@ -60,7 +60,7 @@ class Form:
     def choice(self, declared: Choice, options: Sequence[str]) -> Any:
         label = escape(declared.label) + " (required)" * declared.required
         shown = [*options] if declared.required else [*options, UNKNOWN]
-        common = self._options(declared) | {"format_func": _capitalised}
+        common: dict[str, Any] = self._options(declared) | {"format_func": _capitalised}
         if sum(len(option) + 5 for option in shown) <= 36:
             chosen = st.segmented_control(label, shown, width="stretch", **common)
         else:
