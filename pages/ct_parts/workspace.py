@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import gc
-import platform
 import secrets
 import threading
 from dataclasses import dataclass, field
@@ -20,6 +17,7 @@ from core.ct.measure import Measurements, measure
 from core.ct.phantom import SIDES, Phantom
 from core.ct.volume import Outline, Volume
 from core.errors import InputError
+from pages.ct_parts.memory import return_memory
 from pages.shared.jobs import forget_job
 
 if TYPE_CHECKING:
@@ -100,12 +98,4 @@ def new_patient() -> None:
             del st.session_state[key]
         # Streamlit keeps the last run's callbacks for a while, and with them this object.
         old.study, old.series, old.outline_choices = None, None, []
-        _return_memory()
-
-
-def _return_memory() -> None:
-    # Her files may also be held in reference cycles, which are otherwise collected rarely.
-    gc.collect()
-    # glibc keeps what each thread has freed, and every run of a page has a new thread.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+        return_memory()
