@@ -1,4 +1,5 @@
 import io
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,10 @@ from tests.ct_core import studies
 from tests.ct_viewer.driver import OVARIAN_LOOPS, Viewer, in_memory, open_study, size, zipped
 
 
-def test_the_real_ovarian_mass_measures_as_seven_radiologists_found(app, page, test_data):
+def test_the_real_ovarian_mass_measures_as_seven_radiologists_found(app, page, test_data, tmp_path):
     folder = test_data / "ct" / "tcga-ov-09-0364"
     visit(page, app, "ct-measure")
-    open_study(page, zipped(folder.glob("*/*")))
+    open_study(page, shutil.make_archive(tmp_path / "study", "zip", folder))
     expect(page.get_by_text("a scout view")).to_be_visible()
     choose(page, "Series", "Series 2: AXIAL, 66 slices")
     click(page, "Open series")
