@@ -110,10 +110,20 @@ def test_ids_stay_text_in_the_report(training):
     assert "&lt;img src=x&gt;" in html and "<script>alert(1)" not in html
 
 
-def test_the_ensemble_learns_from_real_nodules(test_data):
+@pytest.fixture(scope="module")
+def nodule_ensemble(test_data):
     """A quick run. The methods page gives the full one's figures."""
     settings = TrainingSettings(backbones=(), quick=True)
-    bundle = train_manifest(test_data / "ct" / "lidc-nodules" / "manifest.csv", settings).bundle
+    return train_manifest(test_data / "ct" / "lidc-nodules" / "manifest.csv", settings).bundle
+
+
+@pytest.mark.xfail(strict=True, reason="The target is not met: a quick run reaches about 0.88")
+def test_the_ensemble_reaches_its_target_on_unseen_patients(nodule_ensemble):
+    assert summary(nodule_ensemble)["selected"]["test_auc"] >= 0.90
+
+
+def test_the_ensemble_learns_from_real_nodules(nodule_ensemble):
+    bundle = nodule_ensemble
     selected = summary(bundle)["selected"]
     assert selected["cross_validated_auc"] >= 0.90
     assert selected["test_auc_low"] > 0.8 and selected["p_against_volume"] > 0.05
