@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ MAX_CELLS = 30_000_000
 MAX_COLUMNS = 5_000
 SUFFIXES = ("csv", "tsv", "txt", "xlsx", "xls")
 
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]{0,200}>')
 _SUMMARY_ROW = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
@@ -141,18 +143,29 @@ def _workbook_rows(content: bytes) -> tuple[list[list[str]], list[str]]:
 
 def _check_unpacked_size(content: bytes) -> None:
     """A workbook is read as a full rectangle, so one stray far-off cell can exhaust memory."""
-    from openpyxl.utils import coordinate_to_tuple
-
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > 5 * MAX_BYTES:
             raise InputError(f"The workbook unpacks to more than {5 * MAX_BYTES >> 20} MB.")
         for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            if "worksheets/" in name and name.endswith(".xml"):
                 with archive.open(name) as sheet:
-                    corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3}\d+)"', sheet.read(4096))
-                if corner:
-                    rows, columns = coordinate_to_tuple(corner[1].decode())
-                    _check_size(rows * columns)
+                    _check_extent(sheet)
+
+
+def _check_extent(sheet: IO[bytes]) -> None:
+    """By its filled cells: a sheet's declared size may be absent, or count mere formatting."""
+    rows, columns, text = 0, 0, b""
+    while piece := sheet.read(2**22):
+        text = text[-500:] + piece
+        if cells := _FILLED_CELL.findall(text):
+            letters, numbers = map(set, zip(*cells, strict=True))
+            rows = max(rows, *map(int, numbers))
+            columns = max(columns, *map(_column_number, letters))
+            _check_size(rows * columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
 
 
 def _check_size(cell_count: int) -> None:

@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
+from core.bundles import save_bundle
+from core.evidence import Evidence
+from core.registry import open_model
 from tests import browser as ui
 from tests.shared.provider import mock_provider
 
@@ -25,6 +30,8 @@ def shared(tmp_path_factory, provider):
         users = ["*@hospital.example"]
         administrators = ["{ADMINISTRATOR}"]
     """)
+    site_model = replace(open_model("bot-cox"), name="bot-site", evidence=Evidence.SITE)
+    save_bundle(site_model, folder / "home/models/bot-site")
     with ui.running_app(folder, port=port) as app:
         yield app
 
@@ -87,11 +94,27 @@ def test_signing_out_ends_her_other_tabs_too(page, shared, provider):
 
 
 @pytest.mark.parametrize("user", [CLINICIAN, ADMINISTRATOR])
-def test_only_administrators_train(page, shared, provider, user):
+def test_only_administrators_train_change_models_or_name_folders(page, shared, provider, user):
     provider.claims = {"email": user}
     ui.visit(page, shared)
-    for title in ("Train survival models", "Train CT models", "Train early warning"):
+    for title in (
+        "Train survival models",
+        "Train CT models",
+        "Train early warning",
+        "Import records",
+    ):
         page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
         expect(page.get_by_role("heading", level=1)).to_have_text(title)
         ui.settle(page)
         expect(page.get_by_text("Only an administrator can")).to_have_count(int(user == CLINICIAN))
+    for title, controls in {
+        "Models": ("Import a model", "Activate", "Delete"),
+        "View and measure": ("A path on the server",),
+        "Reader study": ("New study",),
+    }.items():
+        page.get_by_test_id("stSidebar").get_by_role("link", name=title, exact=True).click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        ui.settle(page)
+        for control in controls:
+            found = page.get_by_text(control, exact=True).filter(visible=True)
+            expect(found).to_have_count(int(user == ADMINISTRATOR))
