@@ -29,16 +29,16 @@ class Header:
 
 
 def find_separator(text: str) -> str:
-    """The separator that splits the first lines most evenly."""
+    """The separator that puts the most of the first lines into rows of one width."""
     if declared := re.match(r'"?sep=(.)"?[\r\n]', text, re.IGNORECASE):
         return declared[1]
 
     def evenness(separator: str) -> tuple[int, int]:
-        rows: list[list[str]] = []
+        lines: Counter[int] = Counter()
         with suppress(csv.Error):  # quoted cells are malformed under a wrong separator
-            rows.extend(islice(split_rows(text[:500_000], separator), HEAD_ROWS))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+            for row in islice(split_rows(text[:500_000], separator), HEAD_ROWS):
+                lines[len(row)] += 1 + sum(cell.count("\n") for cell in row)
+        return max(((count, width) for width, count in lines.items() if width > 1), default=(0, 0))
 
     return max(_SEPARATORS, key=evenness)
 

@@ -6,7 +6,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from core import tables
@@ -102,6 +102,7 @@ def test_oversized_files_are_refused_before_they_are_read(monkeypatch):
     st.lists(st.lists(st.text('ab1,;\t"\n.é', max_size=6), min_size=3, max_size=3), min_size=1),
     st.sampled_from(",;\t"),
 )
+@example([["", ";", "\n;1"], ["", ";\n", ";,"]], ",")
 def test_no_row_is_lost_or_changed(rows, separator):
     rows = [[f"p{number}", *row] for number, row in enumerate(rows)]
     text = io.StringIO()
