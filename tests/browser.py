@@ -153,8 +153,10 @@ def open_tab(page, label):
     settle(page)
 
 
-def upload(page, files, position=0):
-    page.locator('input[type="file"]:not([disabled])').nth(position).set_input_files(files)
+def upload(page, files):
+    """Into the first uploader in view. One in a closed expander may be drawn before it."""
+    uploader = page.get_by_test_id("stFileUploader").filter(visible=True).first
+    uploader.locator('input[type="file"]:not([disabled])').set_input_files(files)
     settle(page)
 
 
