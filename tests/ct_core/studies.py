@@ -200,6 +200,7 @@ def assert_left_is_left(volume):
     centre = np.average(dense, axis=0, weights=shares)
     assert np.abs(volume.grid.to_patient(centre) - LEFT_MM).max() < 0.3
     assert abs(shares.sum() * volume.grid.voxel_ml / LEFT_ML - 1) < 0.04
-    # Toward the head, the back, and the right of the screen, which is the patient's left.
-    assert (centre > (np.array(volume.grid.shape) - 1) / 2).all()
+    # The axes run toward the head, the back, and the right of the screen, which is her left.
+    steps = volume.grid.to_patient(centre + np.eye(3)) - volume.grid.to_patient(centre)
+    assert (np.diag(np.fliplr(steps)) > 0.85 * np.linalg.norm(steps, axis=1)).all()
     assert volume.hu.max() == LEFT_HU

@@ -8,7 +8,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -68,6 +68,7 @@ def test_dicom_with_rtstruct_then_both_exports(scan):
 
 @settings(max_examples=10)
 @given(st.tuples(*[st.floats(-0.3, 0.3)] * 3), st.booleans())
+@example((0.25, 0.0, -0.25), False)
 def test_any_oblique_stack(angles, reverse):
     orientation = Rotation.from_rotvec(angles).as_matrix()[:2].ravel()
     slices = s.ct_slices(orientation, s.DEPTHS_MM[::-1] if reverse else s.DEPTHS_MM)
