@@ -47,6 +47,11 @@ def figure(
     return go.Figure(traces, defaults | layout)
 
 
+def room_for_labels(characters: int, y_title: bool = False) -> dict[str, int]:
+    """Margins that fit the axes' labels. Plotly widens others, but draws twice to do so."""
+    return {"l": 30 + round(6.2 * characters) + 32 * y_title, "r": 16, "t": 44, "b": 68}
+
+
 def stamp(chart: go.Figure, evidence: Evidence) -> go.Figure:
     """Stamp a figure that `figure` did not make, such as one with subplots."""
     for annotation in _stamps(evidence):

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..fields import Choice, Field
-from ..figures import BLUE, GREY, VERMILION, figure, plain
+from ..figures import BLUE, GREY, VERMILION, figure, plain, room_for_labels
 from .assessment import Assessment
 from .cox import CoxModel
 from .estimate import expected_matrix
@@ -64,6 +64,7 @@ def _bar_figure(
     names = sorted(bars, key=lambda name: abs(bars[name][0]))[-_MOST_BARS:]
     fields = list(map(assessment.model.design.field, names))
     kinds = [_kind(declared, bars[declared.name][0]) for declared in fields]
+    labels = [_label(assessment, declared) for declared in fields]
     traces = [
         {
             "type": "bar",
@@ -88,11 +89,12 @@ def _bar_figure(
         height=140 + 28 * len(names),
         traces=traces,
         barmode="overlay",
+        margin=room_for_labels(max(map(len, labels))),
         legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
         xaxis={"range": [-reach, reach], "zeroline": True, "fixedrange": True} | axis,
         yaxis={
             "tickvals": list(range(len(names))),
-            "ticktext": [plain(_label(assessment, declared)) for declared in fields],
+            "ticktext": list(map(plain, labels)),
             "range": [-1.4, len(names) - 0.4],
             "showgrid": False,
             "zeroline": False,

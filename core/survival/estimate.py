@@ -53,9 +53,7 @@ def estimate(model: SurvivalModel, values: pd.DataFrame, months: Months, since: 
 
 def cohort_risks(model: SurvivalModel, months: Months, since: float = 0) -> np.ndarray:
     """The average risk in the reference cohort."""
-    hazard = model.cumulative_hazard(
-        model.reference_matrix, np.append(model.checked_months(months, since), since)
-    )
+    hazard = model.reference_hazard(np.append(model.checked_months(months, since), since))
     survival = model.reference.weights @ np.exp(-hazard)
     return 1 - survival[:-1] / survival[-1]
 
@@ -65,7 +63,7 @@ def central_risks(model: SurvivalModel, months: Months, since: float = 0) -> np.
     times = model.checked_months(months, since)
     if model.central_share is None:
         return np.outer([0.0, 1.0], np.ones(len(times)))
-    hazard = model.cumulative_hazard(model.reference_matrix, np.append(times, since))
+    hazard = model.reference_hazard(np.append(times, since))
     tail = (1 - model.central_share) / 2
     gained = (hazard[:, :-1] - hazard[:, -1:])[None]
     return -np.expm1(-_tails(gained, model.reference.weights[None], tail)[:, 0])

@@ -15,6 +15,8 @@ from ..fields import Choice
 from .design import Design, Term, level_codes
 from .rules import Rule
 
+_HAZARDS_KEPT = 16
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -83,6 +85,7 @@ class SurvivalModel(ABC):
         self.max_months: float = settings["max_months"]
         self.rules = tuple(Rule(**rule) for rule in settings["rules"])
         self.central_share: float | None = settings["central_share"]
+        self._reference_hazards: dict[tuple[float, ...], np.ndarray] = {}
 
     @abstractmethod
     def cumulative_hazard(self, x: np.ndarray, months: np.ndarray) -> np.ndarray:
@@ -116,6 +119,17 @@ class SurvivalModel(ABC):
     @cached_property
     def reference_matrix(self) -> np.ndarray:
         return self.design.matrix(self.reference.values)
+
+    def reference_hazard(self, months: Sequence[float] | np.ndarray) -> np.ndarray:
+        """[reference patients, months], read-only. Every click asks for the same few months."""
+        hazard = self._reference_hazards.get(tuple(months))
+        if hazard is None:
+            hazard = self.cumulative_hazard(self.reference_matrix, np.array(months, dtype=float))
+            hazard.flags.writeable = False
+            if len(self._reference_hazards) >= _HAZARDS_KEPT:
+                self._reference_hazards.clear()
+            self._reference_hazards[tuple(months)] = hazard
+        return hazard
 
     def checked_months(self, months: Sequence[float] | np.ndarray, since: float = 0) -> np.ndarray:
         times = np.asarray(months, dtype=float)

@@ -7,7 +7,17 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..evidence import Evidence
-from ..figures import BLUE, GREY, PURPLE, VERMILION, band, figure, plain, translucent
+from ..figures import (
+    BLUE,
+    GREY,
+    PURPLE,
+    VERMILION,
+    band,
+    figure,
+    plain,
+    room_for_labels,
+    translucent,
+)
 from .assessment import Assessment
 from .wording import Answer, duration
 
@@ -49,6 +59,7 @@ def survival_curve(
             "fixedrange": True,
         },
         hovermode="x unified",
+        margin=room_for_labels(len("100%"), y_title=True),
     )
 
 

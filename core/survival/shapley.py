@@ -80,7 +80,7 @@ def _risk_at(model: SurvivalModel, months: float) -> Callable[[Floats], Floats]:
 
 def _starts(model: SurvivalModel, months: float, paths: int) -> tuple[float, Floats]:
     """The average risk, and reference patients spread evenly over the cohort's risks."""
-    risks, weights = _risk_at(model, months)(model.reference_matrix), model.reference.weights
+    risks, weights = -np.expm1(-model.reference_hazard([months])[:, 0]), model.reference.weights
     order = np.argsort(risks, kind="stable")
     return float(weights @ risks), model.reference_matrix[order[_evenly(weights[order], paths)]]
 
