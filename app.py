@@ -10,7 +10,7 @@ from core.server.lifetime import lifespan
 from core.server.policy import require_safe_address
 from core.storage import ASSETS
 from pages.shared.access import signed_in_user
-from pages.shared.layout import escape, show_notice
+from pages.shared.layout import escape, preload_charts, show_notice
 from pages.shared.media import repair_media_store
 from pages.shared.navigation import SECTIONS, page
 
@@ -21,9 +21,10 @@ ICON, LOGO, STYLE = (
 
 def main() -> None:
     user = signed_in_user()
+    st.html(f"<style>{STYLE}</style>")
+    preload_charts()  # first, so that the browser is busy while the server imports
     st.set_page_config(page_icon=ICON, layout="wide", initial_sidebar_state=240)
     st.logo(LOGO, icon_image=ICON, size="large")
-    st.html(f"<style>{STYLE}</style>")
     menu = {section: [page(entry[0]) for entry in entries] for section, entries in SECTIONS.items()}
     chosen = st.navigation(menu, expanded=True)
     if user:

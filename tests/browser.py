@@ -160,6 +160,10 @@ def upload(page, files):
     settle(page)
 
 
+def charts(page):
+    return page.locator(".js-plotly-plot").filter(visible=True)
+
+
 def download(page, label):
     with page.expect_download() as event:
         page.get_by_role("button", name=label).first.click()

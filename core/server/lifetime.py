@@ -1,5 +1,6 @@
 """What the server's process does as it starts and stops."""
 
+import gc
 import logging
 import os
 import warnings
@@ -8,6 +9,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from starlette.formparsers import MultiPartParser
+from starlette.responses import FileResponse
 
 from ..errors import describe_fault
 from ..jobs import shut_down
@@ -16,8 +18,10 @@ from ..jobs import shut_down
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     MultiPartParser.spool_max_size = 0  # an upload over 1 MB would otherwise pass through the disk
+    FileResponse.chunk_size = 2**23  # each chunk waits for the interpreter while a page runs
     if not os.environ.get("GYNRISK_DEBUG"):
         keep_data_out_of_logs()
+    gc.freeze()  # the collector need not visit Streamlit's own objects during every later import
     try:
         yield
     finally:

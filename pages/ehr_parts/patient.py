@@ -10,10 +10,9 @@ from core.ehr.library import dataset_folder, passing_dataset, saved_datasets
 from core.ehr.model import EarlyWarningModel
 from core.ehr.trajectory import Patient, read_patient
 from core.errors import InputError
-from core.figures import figure
 from core.spreadsheets import to_csv
 from pages.ehr_parts.choices import EXPORT_TYPES, import_options
-from pages.shared.layout import chart, download, guard, release
+from pages.shared.layout import download, guard, release
 
 MAX_UPLOAD_MB = 30
 
@@ -65,9 +64,6 @@ def ask_for_patient(model: EarlyWarningModel) -> None:
             _upload(model)
         else:
             _find()
-    # An empty chart makes the browser load Plotly while the user is still choosing.
-    hidden = {"visible": False}
-    chart(figure(None, height=10, xaxis=hidden, yaxis=hidden), alt="No trajectory yet")
 
 
 def _find() -> None:

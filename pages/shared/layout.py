@@ -66,6 +66,16 @@ def chart(figure: "go.Figure", *, alt: str, **options: Any) -> Any:
     return st.plotly_chart(figure, config=config, alt=alt, **options)
 
 
+def preload_charts() -> None:
+    """An unseen chart makes the browser load Plotly now, and not after the user's first click."""
+    with st.container(key="unseen"):
+        if not st.session_state.get("preloaded"):
+            st.session_state["preloaded"] = True
+            axis = {"visible": False}
+            layout = {"template": {}, "xaxis": axis, "yaxis": axis}
+            st.plotly_chart({"data": [{"type": "bar"}], "layout": layout}, theme=None)
+
+
 def download(
     label: str, content: bytes | Callable[[], bytes], file_name: str, **options: Any
 ) -> None:

@@ -1,9 +1,12 @@
 """The list of pages, and links between them."""
 
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import streamlit as st
+from threadpoolctl import threadpool_limits
 
 from pages.shared.layout import guard
 
@@ -41,7 +44,7 @@ def page(name: str) -> Any:
 
     def render() -> None:
         with guard():
-            import_module(f"pages.{name}").render()
+            _loaded(name).render()
 
     title, icon = _ENTRIES[name]
     return st.Page(
@@ -51,6 +54,14 @@ def page(name: str) -> Any:
         url_path=name.replace("_", "-"),
         default=name == "home",
     )
+
+
+@cache
+def _loaded(name: str) -> ModuleType:
+    module = import_module(f"pages.{name}")
+    # Spare BLAS threads spin after each small product, and take the cores from other users.
+    threadpool_limits(1, "blas")
+    return module
 
 
 def link(name: str, label: str | None = None, **options: Any) -> None:

@@ -23,4 +23,4 @@ def test_each_lesson_reaches_its_result(page, app):
     }.items():
         ui.choose(page, "Lesson", title)
         expect(page.get_by_text(result, exact=False).last).to_be_visible()
-        expect(page.locator(".js-plotly-plot")).to_have_count(2)
+        expect(ui.charts(page)).to_have_count(2)

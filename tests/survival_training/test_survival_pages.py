@@ -42,7 +42,7 @@ def test_the_whole_analysis_on_tcga(page, app, tcga):
     }.items():
         ui.open_tab(page, tab)
         expect(page.get_by_text(title)).to_be_visible()
-        expect(page.locator(".js-plotly-plot")).to_have_count(charts)
+        expect(ui.charts(page)).to_have_count(charts)
 
     # Stage, age and histology hardly rank these patients, so no model goes behind the calculator.
     expect(page.get_by_text("Do not rely on it")).to_be_visible()
