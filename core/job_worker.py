@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import warnings
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from .errors import InputError, describe_fault
@@ -55,8 +56,10 @@ def main() -> None:
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     warnings.simplefilter("ignore")
-    if hasattr(os, "nice"):
+    with suppress(AttributeError, OSError):  # as far as this system allows
         os.nice(15)
+        # Unlike a nice process, an idle one gives way to a click at once.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     try:
         while True:
             parent.run_next_job()
