@@ -13,7 +13,7 @@ import pandas as pd
 from lifelines import CoxPHFitter
 
 from benchmarks.harness import Timing, command_seconds, median_seconds
-from benchmarks.page_clock import click_seconds, stage_click_seconds
+from benchmarks.page_clock import load_example, stage_click_seconds
 from core.survival.estimate import point_risks
 from core.survival.loading import load_model
 from tests import browser as ui
@@ -32,36 +32,49 @@ x = pandas.get_dummies(pandas.read_csv(sys.argv[2]), dtype=float)
 
 def run() -> list[Timing]:
     with tempfile.TemporaryDirectory() as folder, ui.chromium() as browser:
-        return [*_pages(Path(folder), browser), *_tables(Path(folder), browser)]
+        return [row for part in (_starts, _clicks, _tables) for row in part(Path(folder), browser)]
 
 
-def _pages(folder: Path, browser: Any) -> list[Timing]:
-    starts: dict[str, list[float]] = {"bare": [], "bot": [], "cervical": []}
-    clicks: dict[str, list[float]] = {"bare": [], "bot": [], "network": []}
-    for _ in range(3):
-        for name, laps in starts.items():
+def _starts(folder: Path, browser: Any) -> list[Timing]:
+    """From starting the server to the example's charts, in a browser with an empty cache."""
+    laps: dict[str, list[float]] = {"": [], "bot": [], "cervical": []}
+    for _ in range(15):
+        for path, own in laps.items():
             page, started = ui.new_page(browser), time.perf_counter()
-            with ui.running_app(folder, command=BARE if name == "bare" else None) as app:
-                page.goto(app.url if name == "bare" else f"{app.url}/{name}")
-                click_seconds(page.get_by_role("button", name="Load example").first)
-                laps.append(time.perf_counter() - started)
-                if name == "bot":
-                    ui.fill(page, "HE4 (pmol/L)", 60)  # no longer the example: the network hides
-                if name in clicks:
-                    clicks[name].append(stage_click_seconds(page))
-                if name == "bot":
-                    page.get_by_text("Show the teaching model").click()
-                    page.get_by_text("SHAP values:").wait_for()
-                    clicks["network"].append(stage_click_seconds(page))
+            with ui.running_app(folder, command=None if path else BARE) as app:
+                page.goto(f"{app.url}/{path}", wait_until="commit")
+                load_example(page)
+                own.append(time.perf_counter() - started)
                 page.context.close()
-    start, click = ({k: statistics.median(v) for k, v in laps.items()} for laps in (starts, clicks))
-    rows = [
-        ("BOT: start to first result", start["bot"], start["bare"]),
-        ("Cervical: start to first result", start["cervical"], start["bare"]),
-        ("BOT: click to result", click["bot"], click["bare"]),
-        ("BOT: click to result, with network and SHAP", click["network"], click["bare"]),
+    bare, *ours = map(statistics.median, laps.values())
+    return [
+        Timing(f"{name}: start to first result", "page", "1 patient", seconds, BARE_NAME, bare)
+        for name, seconds in zip(("BOT", "Cervical"), ours, strict=True)
     ]
-    return [Timing(name, "page", "1 patient", ours, BARE_NAME, bare) for name, ours, bare in rows]
+
+
+def _clicks(folder: Path, browser: Any) -> list[Timing]:
+    """The pages take turns, so that the machine's drift touches them alike."""
+    with ui.running_app(folder / "bare", command=BARE) as bare_app, ui.running_app(folder) as app:
+        pages = [ui.new_page(browser) for _ in range(3)]
+        for page, url in zip(pages, [bare_app.url, *[f"{app.url}/bot"] * 2], strict=True):
+            page.goto(url)
+            load_example(page)
+        for page in pages[1:]:
+            ui.fill(page, "HE4 (pmol/L)", 60)  # no longer the example, so the network hides
+        pages[2].get_by_text("Show the teaching model").click()
+        pages[2].get_by_text("SHAP values:").wait_for()
+        laps = []
+        for page in pages * 60:
+            page.wait_for_timeout(150)
+            laps.append(stage_click_seconds(page))
+        for page in pages:
+            page.context.close()
+    bare, *ours = (statistics.median(laps[turn::3]) for turn in range(3))
+    return [
+        Timing(f"BOT: click to result{more}", "page", "1 patient", seconds, BARE_NAME, bare)
+        for more, seconds in zip(("", ", with network and SHAP"), ours, strict=True)
+    ]
 
 
 def _tables(folder: Path, browser: Any) -> list[Timing]:

@@ -96,7 +96,7 @@ def pages(folder: Path) -> list[Timing]:
         button.wait_for()
         start = time.perf_counter()
         button.click()
-        page.locator(".js-plotly-plot").first.wait_for(timeout=600_000)
+        ui.charts(page).first.wait_for(timeout=600_000)
         return time.perf_counter() - start
 
     with ui.running_app(folder) as app, ui.chromium() as browser:
