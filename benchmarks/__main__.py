@@ -13,6 +13,7 @@ from benchmarks.harness import Timing
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
+HEADER = "| Feature | Through | Input | Time | Peer | Its time | Speed-up | Also |"
 
 
 def areas() -> list[str]:
@@ -21,8 +22,7 @@ def areas() -> list[str]:
 
 
 def table(timings: list[Timing]) -> str:
-    lines = ["| Feature | Through | Input | Time | Peer | Its time | Speed-up | Also |"]
-    lines.append("|---|---|---|--:|---|--:|--:|---|")
+    lines = [HEADER, "|---|---|---|--:|---|--:|--:|---|"]
     for t in timings:
         peer = ["", ""]
         if t.peer_seconds:
@@ -52,7 +52,9 @@ def main(names: list[str]) -> None:
         files = sorted((HERE / "results").glob("*.json"))
         rows = [Timing(**row) for file in files for row in json.loads(file.read_bytes())]
         old = PAGE.read_text("utf-8")
-        PAGE.write_text(re.sub(r"(?m)^\| Feature.*(\n\|.*)*", lambda _: table(rows), old), "utf-8")
+        PAGE.write_text(
+            re.sub(rf"(?m)^{re.escape(HEADER)}(\n\|.*)*", lambda _: table(rows), old), "utf-8"
+        )
 
 
 if __name__ == "__main__":
