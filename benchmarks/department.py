@@ -54,7 +54,8 @@ def _busy_laps(browser: Any, app: ui.App, users: list[Any]) -> list[float]:
             reader.get_by_role("button", name="Cancel").wait_for()
         lap = _lap(users[len(laps)])
         assert _is_working(trainer), "Training ended too soon"
-        laps += [lap] * _is_working(reader)
+        if _is_working(reader):
+            laps.append(lap)
     return laps
 
 

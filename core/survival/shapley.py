@@ -45,7 +45,11 @@ def explain(
         drawn = np.random.default_rng(0).permutation(_evenly(group.weights, paths))
         ends[group.rows] = group.x[:, None, :] + group.fills[drawn]
     groups = [model.design.columns_of(declared.name) for declared in model.fields]
-    shap = np.array([shapley_values(_risk_at(model, months), starts, end, groups) for end in ends])
+
+    def predict(rows: Floats) -> Floats:
+        return _risk(model.cumulative_hazard(rows, np.array([months], dtype=float)))
+
+    shap = np.array([shapley_values(predict, starts, end, groups) for end in ends])
     # What sampling leaves over is shared out by size, so that the values add up exactly.
     sizes = np.abs(shap) + 1e-12
     shap += sizes / sizes.sum(axis=1, keepdims=True) * (risk - average - shap.sum(axis=1))[:, None]
@@ -74,13 +78,13 @@ def shapley_values(
     return np.take_along_axis(np.diff(predicted, axis=1), turns, axis=1).mean(axis=0)
 
 
-def _risk_at(model: SurvivalModel, months: float) -> Callable[[Floats], Floats]:
-    return lambda x: -np.expm1(-model.cumulative_hazard(x, np.array([months], dtype=float))[:, 0])
+def _risk(hazard: Floats) -> Floats:
+    return -np.expm1(-hazard[:, 0])
 
 
 def _starts(model: SurvivalModel, months: float, paths: int) -> tuple[float, Floats]:
     """The average risk, and reference patients spread evenly over the cohort's risks."""
-    risks, weights = -np.expm1(-model.reference_hazard([months])[:, 0]), model.reference.weights
+    risks, weights = _risk(model.reference_hazard([months])), model.reference.weights
     order = np.argsort(risks, kind="stable")
     return float(weights @ risks), model.reference_matrix[order[_evenly(weights[order], paths)]]
 

@@ -12,6 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import InputError
 from core.evidence import Evidence
+from core.figures import figure
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -60,10 +61,10 @@ def teaching_allowed(evidence: Evidence, *, key: str, is_example: bool) -> bool:
     )
 
 
-def chart(figure: "go.Figure", *, alt: str, **options: Any) -> Any:
+def chart(drawing: "go.Figure", *, alt: str, **options: Any) -> Any:
     """Draw a figure. `alt` says what it shows, for screen readers."""
     config = {"displayModeBar": False} | options.pop("config", {})
-    return st.plotly_chart(figure, config=config, alt=alt, **options)
+    return st.plotly_chart(drawing, config=config, alt=alt, **options)
 
 
 def preload_charts() -> None:
@@ -71,9 +72,8 @@ def preload_charts() -> None:
     with st.container(key="unseen"):
         if not st.session_state.get("preloaded"):
             st.session_state["preloaded"] = True
-            axis = {"visible": False}
-            layout = {"template": {}, "xaxis": axis, "yaxis": axis}
-            st.plotly_chart({"data": [{"type": "bar"}], "layout": layout}, theme=None)
+            hidden = {"visible": False}
+            chart(figure(None, traces=[{"type": "bar"}], xaxis=hidden, yaxis=hidden), alt="Nothing")
 
 
 def download(
